@@ -1,0 +1,1 @@
+"""Errors, events and plans: the words that every layer shares."""

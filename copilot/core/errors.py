@@ -1,0 +1,51 @@
+"""Failures that the user can act on. Adapters raise them; only entry points print them.
+
+CopilotError      exit 1
+├── UsageError    exit 2
+├── Refused       exit 3
+└── ModelError    exit 1
+"""
+
+EXIT_DONE = 0
+EXIT_FAILED = 1
+EXIT_USAGE = 2
+EXIT_REFUSED = 3
+EXIT_INTERRUPTED = 130
+
+
+class CopilotError(Exception):
+    """Shown without a traceback: what happened, and in `hint` what to do next."""
+
+    exit_code = EXIT_FAILED
+    code = "failed"
+
+    def __init__(self, message: str, *, hint: str | None = None, code: str | None = None) -> None:
+        super().__init__(message)
+        self.hint = hint
+        if code:
+            self.code = code
+
+
+class UsageError(CopilotError):
+    exit_code = EXIT_USAGE
+    code = "usage"
+
+
+class Refused(CopilotError):
+    """Declined by the user, or not allowed by policy."""
+
+    exit_code = EXIT_REFUSED
+    code = "refused"
+
+
+class ModelError(CopilotError):
+    code = "model_unavailable"
+
+
+def from_os_error(error: OSError) -> CopilotError:
+    place = f"{error.filename}: " if error.filename else ""
+    return CopilotError(
+        f"{place}{error.strerror or error}.",
+        hint="Check the folder's permissions and free space, then run `shco doctor`.",
+        code="system_error",
+    )

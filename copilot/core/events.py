@@ -1,0 +1,42 @@
+"""What the layers below `ui` say instead of printing, and how they ask."""
+
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+
+from copilot.core.plan import Plan, Verdict
+
+
+@dataclass(frozen=True)
+class Note:
+    text: str
+
+
+@dataclass(frozen=True)
+class Working:
+    """Something slow has begun. The next event of any kind ends it."""
+
+    label: str
+
+
+@dataclass(frozen=True)
+class Streamed:
+    """The next piece of an answer."""
+
+    text: str
+
+
+@dataclass(frozen=True)
+class Proposed:
+    plan: Plan
+
+
+@dataclass(frozen=True)
+class StepStarted:
+    command: str
+
+
+Event = Note | Working | Streamed | Proposed | StepStarted
+Emit = Callable[[Event], None]
+
+# Returns the plan to carry out, which the user may have edited, or raises Refused.
+Approve = Callable[[Plan, Verdict], Awaitable[Plan]]

@@ -1,0 +1,39 @@
+"""Reading and writing whole files safely."""
+
+import os
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import BinaryIO
+
+MAX_TEXT_BYTES = 2_000_000
+
+
+@contextmanager
+def replacing(path: Path, mode: int = 0o600) -> Iterator[BinaryIO]:
+    """Write beside `path` and rename over it, so that it is never seen half-written."""
+    descriptor, temporary = tempfile.mkstemp(dir=path.parent, prefix=".shco-")
+    try:
+        with open(descriptor, "wb") as handle:
+            os.fchmod(descriptor, mode)
+            yield handle
+        os.replace(temporary, path)
+    except BaseException:
+        Path(temporary).unlink(missing_ok=True)
+        raise
+
+
+def write_atomically(path: Path, content: bytes, mode: int = 0o600) -> None:
+    with replacing(path, mode) as handle:
+        handle.write(content)
+
+
+def read_text_or_empty(path: Path) -> str:
+    """A project file to look things up in. Missing, huge and special files read as empty."""
+    try:
+        if not path.is_file() or path.stat().st_size > MAX_TEXT_BYTES:
+            return ""
+        return path.read_text(encoding="utf-8-sig", errors="replace")
+    except (OSError, ValueError):
+        return ""

@@ -1,0 +1,27 @@
+"""How a command ended, and the JSON envelope that reports it."""
+
+import json
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from copilot.core.errors import EXIT_DONE, CopilotError
+
+
+@dataclass(frozen=True)
+class Outcome:
+    message: str = ""
+    data: dict[str, Any] = field(default_factory=dict)
+    status: Literal["success", "fail", "partial_success"] = "success"
+    exit_code: int = EXIT_DONE
+    error_code: str | None = None
+    suggestion: str | None = None
+
+    @classmethod
+    def of_error(cls, error: CopilotError, data: dict[str, Any] | None = None) -> "Outcome":
+        return cls(str(error), data or {}, "fail", error.exit_code, error.code, error.hint)
+
+    def to_json(self) -> str:
+        envelope: dict[str, Any] = {"status": self.status, "data": self.data}
+        if self.status != "success":
+            envelope |= {"error_code": self.error_code, "message": self.message, "suggestion": self.suggestion or ""}
+        return json.dumps(envelope)

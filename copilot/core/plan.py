@@ -1,0 +1,78 @@
+"""What is proposed, how much it can do, and how it ended."""
+
+import difflib
+from dataclasses import dataclass
+from enum import IntEnum
+from pathlib import Path
+
+from copilot.core.errors import EXIT_INTERRUPTED
+
+
+class Effect(IntEnum):
+    """The policy classes, ordered so that `max` gives the worst."""
+
+    READ = 0
+    WRITE = 1
+    RISKY = 2
+    FORBIDDEN = 3
+
+    @property
+    def label(self) -> str:
+        return self.name.lower()
+
+
+@dataclass(frozen=True)
+class Verdict:
+    effect: Effect
+    reason: str
+
+
+def worst(*verdicts: Verdict) -> Verdict:
+    return max(verdicts, key=lambda verdict: verdict.effect)
+
+
+@dataclass(frozen=True)
+class RunCommand:
+    command: str
+    cwd: Path
+    # Definitions that the command needs from the user's shell, such as a function.
+    prelude: str = ""
+
+
+@dataclass(frozen=True)
+class EditFile:
+    """Replace a file's content, provided that it still is `before`."""
+
+    path: Path
+    before: bytes
+    after: bytes
+
+    def diff_lines(self, context: int = 2) -> list[str]:
+        """The hunks of a unified diff, without its two file headers."""
+        old, new = (text.decode(errors="replace").splitlines() for text in (self.before, self.after))
+        return list(difflib.unified_diff(old, new, n=context, lineterm=""))[2:]
+
+
+Step = RunCommand | EditFile
+
+
+@dataclass(frozen=True)
+class Plan:
+    diagnosis: str
+    steps: tuple[Step, ...]
+    question: str = "Run it?"
+
+
+@dataclass(frozen=True)
+class StepResult:
+    exit_code: int
+    # None when nothing recorded it: a command run by the user's shell, outside tmux.
+    output: str | None = None
+
+    @property
+    def passed(self) -> bool:
+        return self.exit_code == 0
+
+    @property
+    def interrupted(self) -> bool:
+        return self.exit_code == EXIT_INTERRUPTED

@@ -1,0 +1,98 @@
+"""The folder that a run may change, and which of its files a checkpoint holds."""
+
+import os
+import tempfile
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from copilot.core.files import read_text_or_empty
+
+MAX_HELD_FILE_BYTES = 50_000_000
+MAX_HELD_BYTES = 1_000_000_000
+MAX_HELD_ENTRIES = 50_000
+
+PROJECT_MARKERS = (
+    *("Makefile", "makefile", "GNUmakefile", "CMakeLists.txt", "meson.build", "package.json", "pyproject.toml"),
+    *("setup.py", "requirements.txt", "Cargo.toml", "go.mod", "pom.xml", "build.gradle", "build.gradle.kts"),
+)
+VERSION_CONTROL = frozenset({".git", ".hg", ".svn", ".jj"})
+_ALWAYS_DERIVED = frozenset(
+    "node_modules __pycache__ site-packages .tox .nox .gradle .next .nuxt .mypy_cache .pytest_cache .ruff_cache".split()
+)
+_DERIVED_IF_IGNORED = frozenset("build dist out target obj _build vendor coverage .cache".split())
+
+
+@dataclass(frozen=True)
+class Workspace:
+    root: Path
+    home: Path
+
+    @classmethod
+    def around(cls, cwd: Path, home: Path) -> "Workspace":
+        """The repository that holds `cwd`, else the nearest project folder, else `cwd` itself."""
+        cwd, home = cwd.resolve(), home.resolve()
+        folders = [folder for folder in (cwd, *cwd.parents) if not cls(folder, home).too_wide]
+        for markers in (VERSION_CONTROL, PROJECT_MARKERS):
+            for folder in folders:
+                if any(os.path.exists(folder / marker) for marker in markers):
+                    return cls(folder, home)
+        return cls(cwd, home)
+
+    @property
+    def too_wide(self) -> bool:
+        """The home, the root and the temporary folder hold other people's work, not one project."""
+        return self.home.is_relative_to(self.root) or str(self.root) in (tempfile.gettempdir(), "/private/tmp")
+
+    @cached_property
+    def can_checkpoint(self) -> bool:
+        if self.too_wide:
+            return False
+        total_bytes = 0
+        for count, entry in enumerate(self.walk(), 1):
+            try:
+                size = entry.stat(follow_symlinks=False).st_size
+            except OSError:
+                continue
+            total_bytes += size if size <= MAX_HELD_FILE_BYTES else 0
+            if count > MAX_HELD_ENTRIES or total_bytes > MAX_HELD_BYTES:
+                return False
+        return True
+
+    @cached_property
+    def _ignored_names(self) -> frozenset[str]:
+        lines = read_text_or_empty(self.root / ".gitignore").splitlines()
+        return frozenset(line.strip().removeprefix("**/").removesuffix("*").strip("/") for line in lines)
+
+    def contains(self, path: Path) -> bool:
+        return path.is_relative_to(self.root)
+
+    def is_derived(self, folder: Path) -> bool:
+        """A dependency or build folder, which a tool can make again."""
+        if folder.name in _ALWAYS_DERIVED or (folder.name in _DERIVED_IF_IGNORED and folder.name in self._ignored_names):
+            return True
+        if os.path.exists(folder / "pyvenv.cfg") or os.path.exists(folder / "CACHEDIR.TAG"):
+            return True
+        return os.path.exists(folder / "CMakeCache.txt") and not os.path.exists(folder / "CMakeLists.txt")
+
+    def under_derived(self, path: Path) -> bool:
+        return any(self.is_derived(part) for part in (path, *path.parents) if part != self.root and self.contains(part))
+
+    def walk(self, start: Path | None = None) -> Iterator[os.DirEntry[str]]:
+        """Every entry, shallowest first. Version control and derived folders are listed but not entered."""
+        folders = [start or self.root]
+        for folder in folders:
+            try:
+                with os.scandir(folder) as listing:
+                    entries = sorted(listing, key=lambda entry: entry.name)
+            except OSError:
+                continue
+            for entry in entries:
+                yield entry
+                enterable = entry.is_dir(follow_symlinks=False) and entry.name not in VERSION_CONTROL
+                if enterable and not self.is_derived(Path(entry.path)):
+                    folders.append(Path(entry.path))
+
+    def label(self, path: Path) -> str:
+        return str(path.relative_to(self.root) if self.contains(path) else path)
