@@ -1,0 +1,86 @@
+"""One program with its arguments, as the policy tables look at it."""
+
+from collections.abc import Callable, Collection
+from dataclasses import dataclass, replace
+
+from copilot.core.plan import Verdict
+from copilot.policy.parse import Word
+from copilot.policy.scope import Scope, risky
+
+
+@dataclass(frozen=True)
+class Call:
+    program: str
+    args: tuple[Word, ...]
+    scope: Scope
+    # Judges a command that this one would start.
+    judge: Callable[[tuple[Word, ...], Scope], Verdict]
+
+    @property
+    def texts(self) -> list[str]:
+        return [word.text for word in self.args]
+
+    @property
+    def opaque(self) -> bool:
+        return any(self.scope.is_opaque(word) and word.text[:1] in "$`{-" for word in self.args)
+
+    def has(self, *options: str) -> bool:
+        """Whether an option is given: alone, in a cluster such as `-rf`, abbreviated, or with `=value`."""
+        for text in self.texts:
+            if text == "--":
+                break
+            name = text.partition("=")[0]
+            for option in options:
+                if option.startswith("--"):
+                    found = len(name) > 3 and option.startswith(name)
+                elif len(option) == 2:
+                    found = text[:1] == "-" and text[1:2] != "-" and option[1] in name
+                else:
+                    found = name == option
+                if found:
+                    return True
+        return False
+
+    def values(self, *options: str) -> list[Word]:
+        """What follows each of these options, as in `-o x`, `-ox` and `--output=x`."""
+        found = []
+        for word, following in zip(self.args, (*self.args[1:], None), strict=False):
+            for option in options:
+                if word.text == option and following:
+                    found.append(following)
+                elif word.text.startswith(f"{option}=") or (len(option) == 2 and word.text.startswith(option)):
+                    found.append(replace(word, text=word.text[len(option) :].removeprefix("=")))
+        return found
+
+    def operands(self, valued: Collection[str] = ()) -> list[Word]:
+        """The arguments that are not options, or the values of the `valued` ones."""
+        found: list[Word] = []
+        words = iter(self.args)
+        for word in words:
+            if word.text == "--":
+                found += words
+            elif word.text in valued:
+                next(words, None)
+            elif not word.text.startswith("-"):
+                found.append(word)
+        return found
+
+    def after_options(self, valued: Collection[str] = ()) -> tuple[Word, ...]:
+        """Everything from the first operand on: a subcommand, or the command that a wrapper starts."""
+        index = 0
+        while index < len(self.args) and self.args[index].text.startswith("-"):
+            index += 2 if self.args[index].text in valued else 1
+        return self.args[index:]
+
+    def with_args(self, args: tuple[Word, ...]) -> "Call":
+        return replace(self, args=args)
+
+    def not_understood(self) -> Verdict:
+        return risky(f"this use of `{self.program}` is not understood")
+
+
+Judge = Callable[[Call], Verdict]
+
+
+def table(*rows: tuple[str, Judge]) -> dict[str, Judge]:
+    return {name: judge for names, judge in rows for name in names.split()}

@@ -1,0 +1,205 @@
+"""The class of a command line: the worst of its parts. Whatever is not understood is risky."""
+
+import os
+import re
+from dataclasses import replace
+from pathlib import Path
+
+from copilot.core.plan import Effect, Verdict, worst
+from copilot.policy.call import Call, table
+from copilot.policy.file_programs import FILE_PROGRAMS
+from copilot.policy.git_commands import judge_git
+from copilot.policy.parse import MAX_COMMAND_CHARS, ParsedLine, Word, parse
+from copilot.policy.redact import is_secret_name
+from copilot.policy.scope import READS, Scope, forbidden, risky
+from copilot.policy.toolchains import TOOLCHAINS
+
+MAX_WRAPPERS = 20
+_MOST_FOLDERS = 8
+_SYSTEM_PROGRAMS = re.compile(r"(/usr(/local)?|/opt/homebrew)?/s?bin")
+_HARMLESS_VARIABLES = re.compile(r"LC_\w+|LANG(UAGE)?|TZ|NO_COLOR|TERM|COLUMNS|CI|DEBUG|VERBOSE|PORT|\w+_(ENV|LOG)")
+_BUILD_VARIABLES = re.compile(r"(C|CXX|CPP|LD|RUST)FLAGS|PYTHON(PATH|UNBUFFERED)|RUST_BACKTRACE|CLASSPATH")
+# Lower-case names are a script's own, except that zsh ties these to variables that steer it.
+_OWN_VARIABLES = re.compile(r"(?!(cd|f|man|module_)?path$|\w+_proxy$|npm_|\w+_functions$)[a-z_][a-z0-9_]*")
+_FORK_BOMB = re.compile(r"([\w:]{1,30})\s*\(\)\s*\{\s*\1\s*\|\s*\1\s*&")
+
+
+def classify(line: str, scope: Scope) -> Verdict:
+    verdict = _Classifier().line(line, scope)
+    if verdict.effect is Effect.WRITE and not scope.workspace.can_checkpoint:
+        return risky("writes where no checkpoint can be taken, so it cannot be undone")
+    return verdict
+
+
+def program_name(text: str) -> str:
+    """`/usr/bin/python3.12` as `python`, and `gcc-13` as `gcc`."""
+    name = os.path.basename(text)
+    versioned = re.fullmatch(r"(python|pip|gcc|g\+\+|clang|clang\+\+)-?[\d.]+|(mkfs)\..+", name)
+    return (versioned[1] or versioned[2]) if versioned else name
+
+
+def _setting(name: str) -> Verdict:
+    if _HARMLESS_VARIABLES.fullmatch(name) or _OWN_VARIABLES.fullmatch(name):
+        return READS
+    if _BUILD_VARIABLES.fullmatch(name):
+        return Verdict(Effect.WRITE, f"sets {name}")
+    return risky(f"sets {name}, which can change what runs")
+
+
+class _Classifier:
+    def __init__(self) -> None:
+        self._depth = 0
+        self._programs = {
+            **FILE_PROGRAMS,
+            **TOOLCHAINS,
+            **table(
+                ("git", judge_git),
+                ("sudo doas su pkexec", self._as_another_user),
+                ("command builtin exec time nice nohup stdbuf timeout noglob", self._wrapper),
+                ("env", self._env),
+                ("xargs", self._xargs),
+                ("sh bash zsh dash ksh", self._shell),
+                ("eval", self._eval),
+                ("source .", self._source),
+                ("cd pushd", lambda call: READS),
+                ("export unset local read", self._declare),
+                ("set", lambda call: READS if call.args else risky("prints variables, which may hold secrets")),
+                ("shco", self._own_command),
+            ),
+        }
+
+    def line(self, line: str, scope: Scope) -> Verdict:
+        if len(line) > MAX_COMMAND_CHARS:
+            return risky(f"is longer than {MAX_COMMAND_CHARS:,} characters, so it was not read")
+        if _FORK_BOMB.search(line):
+            return forbidden("is a fork bomb")
+        parsed = parse(line)
+        read_into = {word.text for part in parsed.commands if part.words[0].text == "read" for word in part.words}
+        scopes = [replace(scope, assigned=scope.assigned | parsed.assigned | read_into | {"_", "REPLY"})]
+        visited = list(scopes)
+        verdicts = [READS, *self._whole_line(parsed)]
+        for command in parsed.commands:
+            verdicts += [self.command(command.words, each) for each in scopes]
+            scopes = _after(command.words, scopes, parsed.straight)
+            visited += [each for each in scopes if each not in visited][: 2 * _MOST_FOLDERS]
+        for operator, target in parsed.redirects:
+            if not (operator.endswith("&") and re.fullmatch(r"\d+-?|-", target.text)):
+                verdicts += [each.writing(target) if ">" in operator else each.reading(target) for each in visited]
+        return worst(*verdicts)
+
+    def _whole_line(self, parsed: ParsedLine) -> list[Verdict]:
+        verdicts = [_setting(name) for name in sorted(parsed.assigned)]
+        verdicts += [risky(f"reads the secret ${name}") for name in sorted(parsed.expanded) if is_secret_name(name)]
+        if parsed.functions:
+            verdicts.append(risky("defines a shell function"))
+        if not parsed.understood:
+            verdicts.append(risky("uses shell syntax that is not understood"))
+        return verdicts
+
+    def command(self, words: tuple[Word, ...], scope: Scope) -> Verdict:
+        if not words:
+            return READS
+        if not words[0].literal and words[0].text != "[":
+            return risky("runs a program whose name is only known when it runs")
+        if self._depth >= MAX_WRAPPERS:
+            return risky(f"nests more than {MAX_WRAPPERS} commands in one another")
+        self._depth += 1
+        try:
+            return self._program(words[0], Call(program_name(words[0].text), words[1:], scope, self.command))
+        finally:
+            self._depth -= 1
+
+    def _program(self, word: Word, call: Call) -> Verdict:
+        judge = self._programs.get(call.program)
+        folder = os.path.dirname(word.text)
+        if folder and not _SYSTEM_PROGRAMS.fullmatch(folder):
+            if call.program in ("python", "pip") and (paths := call.scope.resolve(Word(f"{folder}/.."))):
+                call = replace(call, scope=replace(call.scope, env={**call.scope.env, "VIRTUAL_ENV": str(paths[0])}))
+            return worst(call.scope.running(word), judge(call) if judge else READS)
+        if not judge:
+            return risky(f"`{call.program}` is not a program that policy knows")
+        if call.texts in (["--version"], ["--help"]) and call.program in TOOLCHAINS:
+            return READS
+        return judge(call)
+
+    def _as_another_user(self, call: Call) -> Verdict:
+        inner = [self.line(script.text, call.scope) for script in call.values("-c")]
+        inner.append(self.command(call.after_options(("-u", "-g", "-p", "-C", "-D", "-h")), call.scope))
+        return worst(risky(f"runs as another user ({call.program})"), *inner)
+
+    def _wrapper(self, call: Call) -> Verdict:
+        rest = call.after_options(("-n", "-s", "-k", "-a"))
+        options = call.with_args(call.args[: len(call.args) - len(rest)])
+        if call.program == "command" and options.has("-v", "-V"):
+            return READS
+        rest = rest[call.program == "timeout" :]
+        moves = rest and rest[0].text in ("cd", "pushd")
+        if moves or (call.program == "time" and options.has("-o", "--output")):
+            return call.not_understood()
+        log = call.scope.writing(Word("nohup.out")) if call.program == "nohup" else READS
+        return worst(log, self.command(rest, call.scope))
+
+    def _env(self, call: Call) -> Verdict:
+        rest = call.after_options(("-u",))
+        options = call.with_args(call.args[: len(call.args) - len(rest)])
+        verdicts = [call.not_understood() if options.has("-S", "-C", "--split-string", "--chdir") else READS]
+        while rest and re.match(r"\w+=", rest[0].text):
+            verdicts.append(_setting(rest[0].text.partition("=")[0]))
+            rest = rest[1:]
+        last = self.command(rest, call.scope) if rest else risky("prints the environment, which may hold secrets")
+        return worst(*verdicts, last)
+
+    def _xargs(self, call: Call) -> Verdict:
+        rest = call.after_options(("-I", "-n", "-P", "-d", "-L", "-s", "-E", "-a"))
+        options = call.with_args(call.args[: len(call.args) - len(rest)])
+        marks = [word.text for word in options.values("-I", "-i", "--replace")] + ["{}"]
+        rest = tuple(
+            replace(word, computed=True) if any(mark and mark in word.text for mark in marks) else word for word in rest
+        )
+        return self.command((*(rest or (Word("echo"),)), Word("$input", computed=True)), call.scope)
+
+    def _shell(self, call: Call) -> Verdict:
+        rest = call.after_options(("-o", "-O"))
+        options = call.with_args(call.args[: len(call.args) - len(rest)])
+        if not rest or options.has("-s", "-i", "--rcfile", "--init-file"):
+            return risky(f"gives `{call.program}` commands that cannot be seen")
+        if not options.has("-c"):
+            return worst(call.scope.running(), call.scope.running(rest[0]))
+        scope = replace(call.scope, assigned=call.scope.assigned | set("0123456789"))
+        unseen = call.not_understood() if rest[0].computed or rest[0].variables else READS
+        return worst(unseen, self.line(rest[0].text, scope))
+
+    def _eval(self, call: Call) -> Verdict:
+        return worst(call.not_understood(), self.line(" ".join(call.texts), call.scope))
+
+    def _source(self, call: Call) -> Verdict:
+        return worst(call.scope.running(call.args[0]), call.scope.reading(call.args[0])) if call.args else READS
+
+    def _declare(self, call: Call) -> Verdict:
+        names = [word.text.partition("=")[0] for word in call.operands(("-p", "-d", "-t", "-n"))]
+        return worst(*map(_setting, names)) if names and not call.opaque else call.not_understood()
+
+    def _own_command(self, call: Call) -> Verdict:
+        if call.texts[:1] in (["trust"], ["auth"]):
+            return forbidden("would widen what a run is allowed; only you can run it")
+        return READS if call.texts[:1] == ["check"] else call.not_understood()
+
+
+def _after(words: tuple[Word, ...], scopes: list[Scope], certain: bool) -> list[Scope]:
+    """Where the shell may be after a command. Unless the line is one `&&` chain, a `cd` may not have held."""
+    program, operands = words[0].text, [word for word in words[1:] if word.text == "-" or word.text[:1] != "-"]
+    if program in ("source", ".") and operands and operands[0].text.endswith("/bin/activate") and certain:
+        venv = scopes[0].resolve(operands[0])
+        env = {**scopes[0].env, "VIRTUAL_ENV": str(venv[0].parent.parent) if venv else ""}
+        return [replace(scopes[0], env=env)]
+    if program not in ("cd", "pushd"):
+        return scopes
+    moved = []
+    for scope in scopes:
+        target = operands[0] if operands else Word("~")
+        paths = None if target.text[:1] in "-+" or len(operands) > 1 else scope.resolve(target)
+        moved.append(replace(scope, cwd=Path(os.path.realpath(paths[0])) if paths and len(paths) == 1 else None))
+    if certain:
+        return moved
+    either = scopes + [scope for scope in moved if scope not in scopes]
+    return either if len(either) <= _MOST_FOLDERS else [replace(scopes[0], cwd=None)]

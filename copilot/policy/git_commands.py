@@ -1,0 +1,67 @@
+"""git, judged by its subcommand and options."""
+
+from dataclasses import replace
+
+from copilot.core.plan import Verdict, worst
+from copilot.policy.call import Call
+from copilot.policy.parse import Word
+from copilot.policy.scope import READS, WRITES, risky
+
+_READING = frozenset(
+    "status log diff show blame shortlog describe rev-parse rev-list ls-files ls-tree cat-file grep merge-base"
+    " name-rev for-each-ref show-ref count-objects check-ignore whatchanged diff-tree cherry version".split()
+)
+_WRITING = frozenset("add commit pull fetch merge switch checkout restore mv rm init revert cherry-pick apply".split())
+_DISCARDS = ("--force", "--hard", "--discard-changes", "--amend", "--abort", "--unsafe-paths")
+_RUNS_PROGRAMS = ("--upload-pack", "--exec", "--ext-diff", "--open-files-in-pager", "--template", "--output")
+_LISTS = ("-l", "--list", "--contains", "--merged", "--no-merged", "--points-at")
+# For each subcommand that has its own: those that read, and those that write. Any other is risky.
+_NESTED = {
+    "stash": ({"list", "show"}, {"", "push", "save", "pop", "apply"}),
+    "remote": ({"", "get-url"}, {"update"}),
+    "submodule": ({"", "status", "summary"}, {"init", "update", "sync"}),
+    "worktree": ({"list"}, set()),
+    "reflog": ({"", "show"}, set()),
+    "lfs": ({"status", "ls-files"}, {"pull", "fetch"}),
+}
+_REASONS = {"push": "publishes commits", "clean": "deletes untracked files", "rebase": "rewrites history"}
+
+
+def judge_git(call: Call) -> Verdict:
+    rest = call.after_options(("-C", "-c"))
+    leading = call.with_args(call.args[: len(call.args) - len(rest)])
+    folders = leading.values("-C")
+    plain = {"-C", "--no-pager", "-P", "--version", "--no-optional-locks", *(folder.text for folder in folders)}
+    if call.opaque or len(folders) > 1 or not plain.issuperset(leading.texts):
+        return call.not_understood()
+    if not rest:
+        return READS
+    inner = replace(call, program=f"git {rest[0].text}", args=rest[1:])
+    verdict = _subcommand(rest[0].text, inner)
+    return worst(verdict, call.scope.writing(folders[0] if folders else Word("."))) if verdict == WRITES else verdict
+
+
+def _subcommand(name: str, call: Call) -> Verdict:
+    operands = [word.text for word in call.operands(("-m", "-b", "-c"))]
+    if call.has(*_RUNS_PROGRAMS) or (name == "grep" and call.has("-O")) or any("::" in text for text in operands):
+        return call.not_understood()
+    if name in _READING:
+        return worst(READS, *(call.scope.reading(Word(text.rpartition(":")[2])) for text in operands))
+    if name in _REASONS:
+        return risky(_REASONS[name])
+    if call.has(*_DISCARDS) or (name != "add" and call.has("-f")) or (name != "add" and call.has("-D", "-B", "-C")):
+        return risky("can discard work that no checkpoint holds")
+    if name in ("branch", "tag"):
+        if call.has("-d", "--delete", "-M"):
+            return risky(f"deletes a {name}")
+        changes = call.has("-m", "-c", "-u", "--move", "--set-upstream-to", "--unset-upstream", "--edit-description")
+        return WRITES if changes or (operands and not call.has(*_LISTS)) else READS
+    if name == "config":
+        return READS if {"--get", "--get-all"} & set(call.texts) else risky("changes or prints git's settings")
+    if name in _NESTED:
+        reading, writing = _NESTED[name]
+        action = operands[0] if operands else ""
+        return READS if action in reading else WRITES if action in writing else call.not_understood()
+    if name == "init" and (operands or call.has("--separate-git-dir")):
+        return call.not_understood()
+    return WRITES if name in _WRITING else call.not_understood()

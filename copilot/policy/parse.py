@@ -1,0 +1,184 @@
+"""A command line as its simple commands and words, each with its place in the text."""
+
+import re
+from dataclasses import dataclass, field
+from functools import cache
+
+import tree_sitter_bash
+from tree_sitter import Language, Node, Parser
+
+MAX_COMMAND_CHARS = 100_000
+MAX_NESTING = 200
+
+_SIMPLE = ("command", "declaration_command", "unset_command")
+_SUBSTITUTIONS = ("command_substitution", "process_substitution")
+_BRANCHING = (";", "&", "||", "subshell", "if_statement", "for_statement", "while_statement", "case_statement")
+_VARIABLE = re.compile(r"\$(\w+)|\$\{(\w+)\}")
+# Spellings in which the grammar and a real shell disagree about what runs.
+_MISREAD = re.compile(r"\S\\\n\S|\$\{[(~=]|@P\}|\$\[|[\x00\r\x0b\x0c]")
+_HIDDEN_SUBSTITUTION = re.compile(r"(?<!\\)(?:\\\\)*(?:`|\$\(|[<>]\()")
+
+
+@dataclass(frozen=True)
+class Word:
+    """`text` has its quotes removed. Expansions stay as written, and are named in `variables` or by `computed`."""
+
+    text: str
+    start: int = 0
+    end: int = 0
+    variables: tuple[str, ...] = ()
+    computed: bool = False
+    glob: bool = False
+
+    @property
+    def literal(self) -> bool:
+        return not (self.variables or self.computed or self.glob)
+
+
+@dataclass(frozen=True)
+class SimpleCommand:
+    words: tuple[Word, ...]
+    start: int
+    end: int
+
+
+@dataclass
+class ParsedLine:
+    commands: list[SimpleCommand] = field(default_factory=list)
+    redirects: list[tuple[str, Word]] = field(default_factory=list)
+    assigned: set[str] = field(default_factory=set)
+    expanded: set[str] = field(default_factory=set)
+    functions: set[str] = field(default_factory=set)
+    # Only `&&` joins the commands, so that each `cd` is known to hold for the rest.
+    straight: bool = True
+    understood: bool = True
+
+
+@cache
+def _language() -> Language:
+    return Language(tree_sitter_bash.language())
+
+
+def parse(line: str) -> ParsedLine:
+    if len(line) > MAX_COMMAND_CHARS:
+        return ParsedLine(understood=False)
+    return _Reader(line).read()
+
+
+class _Reader:
+    def __init__(self, line: str) -> None:
+        self._line = line
+        self._source = line.encode(errors="replace")
+        self._parsed = ParsedLine(understood=not _MISREAD.search(line), straight="\n" not in line.strip())
+        self._late_words: dict[int, list[Node]] = {}
+
+    def read(self) -> ParsedLine:
+        root = Parser(_language()).parse(self._source).root_node
+        self._parsed.understood &= not root.has_error
+        pending = [(root, 0)]
+        while pending:
+            node, depth = pending.pop()
+            if depth > MAX_NESTING:
+                return ParsedLine(understood=False)
+            self._visit(node)
+            # A long `&&` chain is a deep tree, though nothing in it is nested.
+            pending += [(child, depth + (node.type != "list")) for child in reversed(node.children)]
+        return self._parsed
+
+    def _visit(self, node: Node) -> None:
+        parsed = self._parsed
+        if node.type in _BRANCHING or node.type in _SUBSTITUTIONS:
+            parsed.straight = False
+        if node.type == "redirected_statement":
+            self._note_late_words(node)
+        elif node.type in _SIMPLE:
+            self._add_command(node)
+        elif node.type == "file_redirect" and (target := node.child_by_field_name("destination")):
+            operator = next(child.type for child in node.children if not child.is_named)
+            parsed.redirects.append((operator, self._word([target])))
+        elif node.type in ("variable_assignment", "for_statement", "function_definition"):
+            name = node.child_by_field_name("variable" if node.type == "for_statement" else "name")
+            names = parsed.functions if node.type == "function_definition" else parsed.assigned
+            names.add(self._text(name) if name else "")
+        elif node.type == "variable_name" and node.parent and node.parent.type in ("simple_expansion", "expansion"):
+            parsed.expanded.add(self._text(node))
+        elif node.type == "heredoc_body":
+            parsed.understood &= "`" not in self._text(node) or self._is_quoted_heredoc(node)
+            parsed.understood &= "$(" not in self._text(node) or self._is_quoted_heredoc(node)
+        elif node.type in ("word", "regex", "extglob_pattern") and _HIDDEN_SUBSTITUTION.search(self._text(node)):
+            parsed.understood = False
+        elif node.type == "command_substitution" and "\\`" in self._text(node):
+            parsed.understood = False
+
+    def _is_quoted_heredoc(self, body: Node) -> bool:
+        starts = [node for node in (body.parent.children if body.parent else []) if node.type == "heredoc_start"]
+        return any(mark in self._text(start) for start in starts for mark in "'\"\\")
+
+    def _note_late_words(self, statement: Node) -> None:
+        """In `rm > log -rf x`, the grammar gives `-rf x` to the redirect; the shell gives them to `rm`."""
+        late = []
+        for redirect in statement.children_by_field_name("redirect"):
+            late += redirect.children_by_field_name("destination")[1:] + redirect.children_by_field_name("argument")
+        owner = statement.child_by_field_name("body")
+        while owner and owner.type in ("list", "pipeline", "negated_command", "redirected_statement"):
+            owner = owner.child_by_field_name("body") or owner.named_children[-1]
+        if late and owner and owner.type in _SIMPLE:
+            self._late_words.setdefault(owner.id, []).extend(late)
+        elif late:
+            self._parsed.understood = False
+
+    def _add_command(self, node: Node) -> None:
+        if node.type == "command":
+            parts = node.children_by_field_name("name") + node.children_by_field_name("argument")
+            self._parsed.understood &= not any(child.type == "subshell" for child in node.children)
+            for redirect in node.children_by_field_name("redirect"):
+                self._parsed.understood &= len(redirect.children_by_field_name("destination")) <= 1
+        else:
+            parts = node.children
+        groups: list[list[Node]] = []
+        for part in parts + self._late_words.get(node.id, []):
+            if groups and groups[-1][-1].end_byte == part.start_byte:
+                groups[-1].append(part)
+            else:
+                groups.append([part])
+        if words := tuple(self._word(group) for group in groups):
+            self._parsed.commands.append(SimpleCommand(words, self._offset(node.start_byte), words[-1].end))
+        if words and words[0].text == "cd" and node.parent and node.parent.type in ("pipeline", "negated_command"):
+            self._parsed.straight = False
+
+    def _word(self, nodes: list[Node]) -> Word:
+        text, bare, variables, computed = "", "", [], False
+        pending = nodes[::-1]
+        while pending:
+            node = pending.pop()
+            raw = self._text(node)
+            if node.type in ("command_name", "concatenation", "variable_assignment"):
+                pending += node.children[::-1]
+            elif node.type == "raw_string":
+                text += raw[1:-1]
+            elif node.type == "string":
+                text += re.sub(r'\\([$`"\\])', r"\1", raw[1:-1].replace("\\\n", ""))
+                for part in node.named_children:
+                    if match := _VARIABLE.fullmatch(self._text(part).strip()):
+                        variables.append(match[1] or match[2])
+                    elif part.type != "string_content":
+                        computed = True
+            elif match := _VARIABLE.fullmatch(raw):
+                text += raw
+                variables.append(match[1] or match[2])
+            elif node.type in ("word", "number", "variable_name") or not node.is_named:
+                text += re.sub(r"\\(.)", r"\1", raw)
+                bare += re.sub(r"\\.", "", raw)
+                computed |= raw == "$" and bool(pending)
+            else:
+                text += raw
+                computed = True
+        computed |= bool(re.search(r"\{.*(,|\.\.).*\}", bare[:1000]))
+        span = self._offset(nodes[0].start_byte), self._offset(nodes[-1].end_byte)
+        return Word(text, *span, tuple(variables), computed, glob=bool(re.search(r"[*?]|\[.", bare)))
+
+    def _text(self, node: Node) -> str:
+        return self._source[node.start_byte : node.end_byte].decode(errors="replace")
+
+    def _offset(self, byte: int) -> int:
+        return byte if len(self._source) == len(self._line) else len(self._source[:byte].decode(errors="ignore"))

@@ -1,0 +1,109 @@
+"""Replacing secrets with numbered placeholders, before any model or log sees them."""
+
+import io
+import logging
+import re
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+
+from dotenv import dotenv_values
+
+from copilot.core.files import read_text_or_empty
+
+SHORTEST_SECRET = 6
+_SECRET_WORD = r"(?:secret|token|passw(?:or)?d|passphrase|credentials?|(?:api|access|private|signing|master)[_-]?key)"
+_SECRET_NAME = re.compile(rf"{_SECRET_WORD}(?![a-z])|(?:^|_)(?:key|pass|auth|dsn|salt|pat)$|._pwd$", re.I)
+# Ordinary settings, which would blank out the same word wherever it stood.
+_PLAIN_VALUE = re.compile(
+    r"(?i)true|false|local(host)?|development|production|staging|testing|default|enabled|disabled|warning|verbose"
+    r"|\d{1,5}|\d+(\.\d+){1,3}(:\d+)?|https?://(localhost|127\.0\.0\.1)(:\d+)?/?"
+)
+_PLACEHOLDER = re.compile(r"REDACTED_\d+_")
+# Where a pattern has a group, only the group is hidden. Every repeat is anchored or bounded: logs can be huge.
+_SHAPES = tuple(
+    re.compile(pattern)
+    for pattern in (
+        r"-----BEGIN [A-Z ]{0,30}PRIVATE KEY[A-Z ]{0,10}-----[\s\S]*?(?:-----END [A-Z ]{0,50}-----|\Z)",
+        r"\b(?:sk|pk|rk)[-_](?:live|test|ant|proj|or)[-_][\w-]{12,}",
+        r"\bsk-[A-Za-z0-9_-]{20,}",
+        r"\b(?:gh[pousr]_|github_pat_|glpat-|hf_|npm_|pypi-|dop_v1_|gsk_|xai-)(?=[\w-]{0,40}[A-Z0-9])[\w-]{20,}",
+        r"\b(?:xox[abeprs]|xapp)-[\w-]{10,}",
+        r"\b(?:AKIA|ASIA)[0-9A-Z]{16}\b",
+        r"\bAIza[\w-]{30,}",
+        r"\bSG\.[\w-]{16,}\.[\w-]{16,}",
+        r"(?<![\w-])eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]{8,}",
+        r"://[^\s/:@]{0,200}:([^\s/]{1,200})@",
+        r"(?i)\b(?:bearer|authorization:\s{0,3}(?:basic|token))\s{1,3}([\w.~+/=-]{12,})",
+        rf"(?i)--[\w-]{{0,30}}{_SECRET_WORD}[= ]([^\s'\"$-][^\s'\"]{{3,}})",
+        r"\bcurl\b[^\n]{0,200}?\s(?:-u|--user)[= ]?['\"]?[^\s:]{1,100}:([^\s'\"]+)",
+        r"\b(?:mysql\w{0,10}|mariadb)\b[^\n]{0,200}?\s-p['\"]?([^\s'\"]+)",
+        rf"""(?i){_SECRET_WORD}(?:_key)?["']?[ \t]{{0,3}}[:=][ \t]{{0,3}}["']([^\s"'$][^"'\n]{{5,200}})["']""",
+        rf"(?i){_SECRET_WORD}(?:_key)?=([\w+/@!#%^*~.:-]{{6,}}=*)(?![\w+/@!#%^*~.:(\[,)-])",
+        rf"(?i){_SECRET_WORD}(?:_key)?[ \t]?[:=][ \t]((?=[\w+/-]{{0,80}}\d)[\w+/@!#%^*~-]{{8,}}=*)(?=\s|\Z)",
+        # Not a secret, but it would end the prompt's turn in the model's own markup.
+        r"<\|[a-z_]{2,30}\|>",
+    )
+)
+_ENV_TEMPLATES = (".example", ".sample", ".template", ".dist")
+
+# python-dotenv logs each line that it cannot parse.
+logging.getLogger("dotenv.main").disabled = True
+
+
+class Redactor:
+    def __init__(self, known: Iterable[str] = ()) -> None:
+        self._known = sorted(set(known), key=len, reverse=True)
+        self._placeholders: dict[str, str] = {}
+
+    @classmethod
+    def for_project(cls, env: Mapping[str, str], folders: Iterable[Path]) -> "Redactor":
+        known = [value for name, value in env.items() if is_secret_name(name) and not _is_path(value)]
+        for folder in folders:
+            for file in (*folder.glob(".env"), *folder.glob(".env.*")):
+                if not file.name.endswith(_ENV_TEMPLATES):
+                    values = dotenv_values(stream=io.StringIO(read_text_or_empty(file)), interpolate=False)
+                    known += [value for value in values.values() if value]
+        lines = [line.strip() for value in known for line in value.splitlines()]
+        return cls(line for line in lines if len(line) >= SHORTEST_SECRET and not _PLAIN_VALUE.fullmatch(line))
+
+    def redact(self, text: str) -> str:
+        for secret in self._known:
+            if secret in text:
+                text = text.replace(secret, self._placeholder(secret))
+        for shape in _SHAPES:
+            text = shape.sub(self._hide_match, text)
+        return text
+
+    def restore(self, text: str, *, source: str) -> str:
+        """Put back the secrets that `source` held, and no others: a model must not be able to move one."""
+        for secret, placeholder in reversed(self._placeholders.items()):
+            if placeholder in text and self._reveal(secret) in source:
+                text = text.replace(placeholder, secret)
+        return text
+
+    def _reveal(self, text: str) -> str:
+        for secret, placeholder in reversed(self._placeholders.items()):
+            text = text.replace(placeholder, secret)
+        return text
+
+    def _placeholder(self, secret: str) -> str:
+        return self._placeholders.setdefault(secret, f"REDACTED_{len(self._placeholders) + 1}_")
+
+    def _hide_match(self, match: re.Match[str]) -> str:
+        group = match.lastindex or 0
+        if _PLACEHOLDER.fullmatch(match[group]):
+            return match[0]
+        before, after = match.string[match.start() : match.start(group)], match.string[match.end(group) : match.end()]
+        return before + self._placeholder(match[group]) + after
+
+
+def is_secret_name(variable: str) -> bool:
+    return bool(_SECRET_NAME.search(variable))
+
+
+def has_placeholder(text: str) -> bool:
+    return bool(_PLACEHOLDER.search(text))
+
+
+def _is_path(value: str) -> bool:
+    return bool(re.fullmatch(r"~?(/[\w.-]{1,30})+/?", value))

@@ -1,0 +1,159 @@
+"""What it means to read, write or delete a path, seen from one folder of a workspace."""
+
+import glob
+import os
+import re
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+
+from copilot.core.plan import Effect, Verdict, worst
+from copilot.core.workspace import MAX_HELD_FILE_BYTES, VERSION_CONTROL, Workspace
+from copilot.policy.parse import Word
+
+READS = Verdict(Effect.READ, "only reads")
+WRITES = Verdict(Effect.WRITE, "changes the workspace")
+BUILDS = Verdict(Effect.WRITE, "runs the project's own code")
+
+_MOST_MATCHES = 2000
+_HARMLESS_DEVICES = re.compile(r"/dev/(null|stdout|stderr|tty|fd/\d+)")
+_DISKS = re.compile(r"/dev/((s|h|v|xv)d[a-z]|nvme\d|mmcblk\d|r?disk\d|md\d|dm-\d|mapper/|disk/)")
+_SYSTEM_FOLDERS = frozenset(
+    "/bin /boot /dev /etc /home /lib /lib64 /opt /root /sbin /srv /usr /usr/bin /usr/lib /var"
+    " /Applications /Library /System /Users".split()
+)
+_SECRET_PATH = re.compile(
+    r"(^|/)(\.env(\.(?!example|sample|template|dist)[^/]*)?|\.ssh(/(?!.*\.pub$|config$|known_hosts).*)?|\.netrc|\.npmrc"
+    r"|\.pypirc|\.pgpass|\.git-credentials|\.(aws|gnupg|kube|docker|azure)(/.*)?|\.config/(gh|gcloud)(/.*)?"
+    r"|id_(rsa|dsa|ecdsa|ed25519)|[^/]*\.(pem|key|p12|pfx)|credentials(\.\w+)?|\.(bash|zsh)_history)$"
+    r"|^/etc/g?shadow|^/proc/[^/]+/environ"
+)
+# Files that something else will execute or obey.
+_OBEYED = frozenset(
+    ".envrc .shco.toml .bashrc .bash_profile .profile .zshrc .zshenv .zprofile .tmux.conf .gitconfig .npmrc .mcp.json"
+    " .claude .codex .cursor .gemini .vscode .idea .husky .githooks .github .gitlab-ci.yml .pre-commit-config.yaml"
+    " .cursorrules agents.md claude.md".split()
+).union(VERSION_CONTROL)
+
+
+def risky(reason: str) -> Verdict:
+    return Verdict(Effect.RISKY, reason)
+
+
+def forbidden(reason: str) -> Verdict:
+    return Verdict(Effect.FORBIDDEN, reason)
+
+
+@dataclass(frozen=True)
+class Scope:
+    workspace: Workspace
+    # None after a `cd` to somewhere that cannot be worked out.
+    cwd: Path | None
+    env: Mapping[str, str]
+    # Variables that the line itself sets, whose values are therefore unknown.
+    assigned: frozenset[str] = frozenset()
+
+    def is_opaque(self, word: Word) -> bool:
+        """Whether the line could turn this word into anything, an option included."""
+        return word.computed or any(name in self.assigned for name in word.variables)
+
+    def resolve(self, word: Word) -> list[Path] | None:
+        """The absolute paths that a word stands for, or None when that cannot be known."""
+        text = self._expand(word)
+        if text is None or (self.cwd is None and not text.startswith("/")):
+            return None
+        base = self.cwd or Path("/")
+        if word.glob:
+            if "**" in text or text.count("*") > 4:
+                return None
+            matches = list(islice(glob.iglob(text, root_dir=base), _MOST_MATCHES))
+            return [base / match for match in matches or [text]] if len(matches) < _MOST_MATCHES else None
+        # With a trailing slash a link stands for its target.
+        return [Path(os.path.realpath(base / text)) if text.endswith("/") else base / text]
+
+    def _expand(self, word: Word) -> str | None:
+        values = {**self.env, "HOME": str(self.workspace.home), "PWD": str(self.cwd or "")}
+        if self.is_opaque(word) or "\0" in word.text or not all(values.get(name) for name in word.variables):
+            return None
+        text = word.text
+        for name in word.variables:
+            text = re.sub(rf"\$\{{{name}\}}|\${name}\b", values[name].replace("\\", r"\\"), text)
+        if text == "~" or text.startswith("~/"):
+            return str(self.workspace.home) + text[1:]
+        text = os.path.expanduser(text)
+        return None if text.startswith("~") else text
+
+    def reading(self, word: Word) -> Verdict:
+        names = [word.text, word.text.rpartition("=")[2], *map(os.path.realpath, self.resolve(word) or [])]
+        if any(_SECRET_PATH.search(name) for name in names):
+            return risky(f"reads secrets ({word.text})")
+        if word.text.startswith(("/dev/tcp/", "/dev/udp/")):
+            return risky("opens a network connection")
+        return READS
+
+    def writing(self, word: Word) -> Verdict:
+        if _HARMLESS_DEVICES.fullmatch(word.text):
+            return READS
+        return self._each(word, self.writing_path)
+
+    def deleting(self, word: Word) -> Verdict:
+        return self.wiping(word) or self._each(word, self._deleting_path)
+
+    def wiping(self, word: Word) -> Verdict | None:
+        """Forbidden if the word is the root, a home or a system folder, or all that one holds."""
+        text = self._expand(Word(re.sub(r"(^|/)(\.?\*+|\{.*\*.*\})/?$", r"\1.", word.text), variables=word.variables))
+        if not text or (self.cwd is None and not text.startswith("/")):
+            return None
+        given = (self.cwd or Path("/")) / text
+        path = Path(os.path.realpath(given)) if text.endswith(("/", ".")) else _without_last_link(given)
+        is_home = self.workspace.home.is_relative_to(path) or str(path.parent) in ("/home", "/Users")
+        if is_home or str(path) in _SYSTEM_FOLDERS:
+            return forbidden(f"wipes {path}")
+        return None
+
+    def running(self, word: Word | None = None) -> Verdict:
+        """Running a script of the project, or without a word a build in the current folder."""
+        paths = self.resolve(word or Word("."))
+        if paths is None or not all(self.workspace.contains(_without_last_link(path)) for path in paths):
+            return risky(f"runs code from outside the workspace ({word.text if word else self.cwd or 'unknown'})")
+        return BUILDS
+
+    def writing_path(self, path: Path) -> Verdict:
+        real = Path(os.path.realpath(path))
+        if _DISKS.match(str(path)) or _DISKS.match(str(real)):
+            return forbidden(f"overwrites the disk {path}")
+        if not self.workspace.contains(real):
+            return risky(f"leaves the workspace ({real})")
+        if obeyed := _OBEYED.intersection(part.lower() for part in real.relative_to(self.workspace.root).parts):
+            return risky(f"changes {min(obeyed)}, which other programs obey")
+        if os.path.isfile(real) and real.stat().st_size > MAX_HELD_FILE_BYTES:
+            return risky(f"changes {real.name}, which is too large for a checkpoint")
+        return WRITES
+
+    def _deleting_path(self, given: Path) -> Verdict:
+        path = _without_last_link(given)
+        verdict = self.writing_path(path.parent if os.path.islink(path) else path)
+        if verdict.effect > Effect.WRITE:
+            return verdict
+        unheld = risky(f"deletes what no checkpoint holds ({self.workspace.label(path)})")
+        if path == self.workspace.root or self.workspace.under_derived(path):
+            return unheld
+        if os.path.isdir(path) and not os.path.islink(path):
+            for count, entry in enumerate(self.workspace.walk(path)):
+                inner = Path(entry.path)
+                if count > _MOST_MATCHES or self.writing_path(inner) != WRITES or self.workspace.is_derived(inner):
+                    return unheld
+        return WRITES
+
+    def _each(self, word: Word, judge: Callable[[Path], Verdict]) -> Verdict:
+        paths = self.resolve(word)
+        if paths is None:
+            return risky(f"changes a path that is only known when it runs ({word.text})")
+        return worst(*map(judge, paths))
+
+
+def _without_last_link(path: Path) -> Path:
+    if path.name in ("", ".."):
+        return Path(os.path.realpath(path))
+    return Path(os.path.realpath(path.parent)) / path.name
