@@ -1,0 +1,162 @@
+"""The Chat Completions wire format, streamed."""
+
+from collections.abc import AsyncGenerator, AsyncIterator, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import Any
+
+import httpx
+from pydantic import BaseModel, ValidationError
+
+from copilot.core.errors import ModelError
+from copilot.core.text import shorten
+from copilot.llm.network import proxy_for, verification_for
+
+MAX_REPLY_BYTES = 20_000_000
+
+
+class CutOff(ModelError):
+    """The reply stopped before its end, so nothing in it can be acted on."""
+
+    code = "reply_cut_off"
+
+
+@dataclass(frozen=True)
+class Endpoint:
+    base_url: httpx.URL
+    model: str
+    label: str
+    when_unreachable: str
+    api_key: str = field(default="", repr=False)
+    socket_path: str | None = None
+
+
+class _Message(BaseModel):
+    content: str | None = None
+
+
+class _Choice(BaseModel):
+    delta: _Message | None = None
+    message: _Message | None = None
+    finish_reason: str | None = None
+
+
+class _Problem(BaseModel):
+    message: str = ""
+
+
+class _Chunk(BaseModel):
+    choices: list[_Choice] | None = None
+    error: _Problem | str | None = None
+
+    @property
+    def problem(self) -> str:
+        return self.error.message if isinstance(self.error, _Problem) else self.error or ""
+
+
+def open_client(endpoint: Endpoint, env: Mapping[str, str], timeout_s: float) -> httpx.AsyncClient:
+    if not (endpoint.api_key.isascii() and endpoint.api_key.isprintable()):
+        raise ModelError("The API key holds characters that no key has.", hint="Set SHCO_API_KEY again.")
+    try:
+        transport = httpx.AsyncHTTPTransport(
+            uds=endpoint.socket_path,
+            proxy=proxy_for(endpoint.base_url, env),
+            verify=verification_for(endpoint.base_url, env),
+        )
+    except (ImportError, ValueError, httpx.InvalidURL) as error:
+        raise ModelError("The proxy setting cannot be used.", hint="Set HTTPS_PROXY to an http:// proxy.") from error
+    return httpx.AsyncClient(
+        base_url=endpoint.base_url,
+        transport=transport,
+        trust_env=False,
+        timeout=httpx.Timeout(timeout_s, connect=10),
+        headers={"Authorization": f"Bearer {endpoint.api_key}"} if endpoint.api_key else {},
+    )
+
+
+@contextmanager
+def reaching(endpoint: Endpoint) -> Iterator[None]:
+    try:
+        yield
+    except (httpx.ConnectError, httpx.ConnectTimeout, httpx.ProxyError) as error:
+        raise ModelError(f"Could not connect to {endpoint.label}.", hint=endpoint.when_unreachable) from error
+    except httpx.TimeoutException as error:
+        raise ModelError(
+            f"No answer came from {endpoint.label} in time.", hint="Try again, or raise model_timeout_s in config.toml."
+        ) from error
+    except httpx.HTTPError as error:
+        raise ModelError(f"The connection to {endpoint.label} broke.", hint="Try again.") from error
+
+
+async def stream_reply(client: httpx.AsyncClient, endpoint: Endpoint, body: dict[str, Any]) -> AsyncGenerator[str]:
+    finish_reason = None
+    with reaching(endpoint):
+        request = body | {"model": endpoint.model, "stream": True}
+        async with client.stream("POST", "chat/completions", json=request) as response:
+            if response.status_code != httpx.codes.OK:
+                raise await _rejection(response, endpoint)
+            async for payload in _payloads(response):
+                if payload == "[DONE]":
+                    finish_reason = finish_reason or "stop"
+                    break
+                for choice in _parse(payload, endpoint).choices or []:
+                    finish_reason = choice.finish_reason or finish_reason
+                    if (part := choice.delta or choice.message) and part.content:
+                        yield part.content
+    if finish_reason in (None, "length", "content_filter"):
+        raise CutOff("The model's reply was cut off.", hint="Try again, or ask for less at once.")
+
+
+async def _lines(response: httpx.Response) -> AsyncIterator[str]:
+    # Not aiter_lines, which also splits at U+2028 inside a JSON string, and has no limit.
+    pending = b""
+    async for received in response.aiter_bytes():
+        if response.num_bytes_downloaded > MAX_REPLY_BYTES:
+            raise ModelError("The model's reply does not end.", hint="Try again, or choose another model.")
+        *lines, pending = (pending + received).split(b"\n")
+        for line in lines:
+            yield line.decode(errors="replace").rstrip("\r")
+    yield pending.decode(errors="replace")
+
+
+async def _payloads(response: httpx.Response) -> AsyncIterator[str]:
+    if "event-stream" not in response.headers.get("content-type", "event-stream"):
+        # Some servers ignore `stream` and answer in one piece.
+        yield "\n".join([line async for line in _lines(response)])
+        yield "[DONE]"
+        return
+    async for line in _lines(response):
+        if line.startswith("data:") and (payload := line[5:].strip()):
+            yield payload
+
+
+def _parse(payload: str, endpoint: Endpoint) -> _Chunk:
+    try:
+        chunk = _Chunk.model_validate_json(payload)
+    except ValidationError as error:
+        raise ModelError(
+            f"The answer from {endpoint.label} is not in the Chat Completions format.",
+            hint="Check SHCO_BASE_URL; it usually ends in /v1.",
+        ) from error
+    if chunk.error:
+        raise ModelError(f"The model failed: {shorten(chunk.problem, 300)}", hint="Try again.")
+    return chunk
+
+
+async def _rejection(response: httpx.Response, endpoint: Endpoint) -> ModelError:
+    try:
+        detail = _Chunk.model_validate_json("\n".join([line async for line in _lines(response)])).problem
+    except ValidationError:
+        detail = ""
+    if endpoint.api_key:
+        detail = detail.replace(endpoint.api_key, "[key]")
+    hints = {
+        401: "Check SHCO_API_KEY.",
+        403: "Check SHCO_API_KEY.",
+        404: f"Check that the server has `{endpoint.model}`, and that its address ends in /v1.",
+        429: "Wait a little and try again.",
+    }
+    return ModelError(
+        f"HTTP {response.status_code} from {endpoint.label}: {shorten(detail or response.reason_phrase, 300)}",
+        hint=hints.get(response.status_code, "Try again, or run `shco doctor`."),
+    )

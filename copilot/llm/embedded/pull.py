@@ -1,0 +1,146 @@
+"""Fetching a model: resumable, verified, and never leaving a half-written file where one is looked for."""
+
+import fcntl
+import hashlib
+import shutil
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+import httpx
+
+from copilot.core.errors import CopilotError
+from copilot.core.text import readable_size
+from copilot.llm.embedded.catalog import CatalogModel, RemoteFile, Source
+from copilot.llm.network import checked_url, proxy_for, verification_for
+
+HUB = "https://huggingface.co"
+TRIES_WITHOUT_PROGRESS = 3
+_RESUME = "Run `shco model pull` again; it resumes."
+
+# Called with a stage, the amount done and the total.
+Report = Callable[[str, int, int], None]
+
+
+@dataclass(frozen=True)
+class Hub:
+    client: httpx.Client
+
+    def url(self, source: Source, file: RemoteFile) -> str:
+        return f"{source.repository}/resolve/{source.revision}/{file.name}"
+
+    def serves(self, source: Source) -> bool:
+        with self.client.stream("GET", self.url(source, source.files[0]), headers={"Range": "bytes=0-0"}) as response:
+            return response.is_success
+
+
+@contextmanager
+def open_hub(env: Mapping[str, str]) -> Iterator[Hub]:
+    url = checked_url(env.get("HF_ENDPOINT") or HUB, "HF_ENDPOINT")
+    try:
+        with httpx.Client(
+            base_url=url,
+            proxy=proxy_for(url, env),
+            verify=verification_for(httpx.URL(HUB), env),
+            trust_env=False,
+            follow_redirects=True,
+            timeout=httpx.Timeout(120, connect=15),
+            headers={"Accept-Encoding": "identity"},
+        ) as client:
+            yield Hub(client)
+    except httpx.HTTPError as error:
+        raise CopilotError(
+            f"The download from {url.host} failed: {error or type(error).__name__}",
+            hint=f"Check the network, or set HF_ENDPOINT to a mirror. {_RESUME}",
+            code="download_failed",
+        ) from error
+
+
+def choose_source(hub: Hub, model: CatalogModel) -> Source:
+    return model.ready_made if model.ready_made and hub.serves(model.ready_made) else model.weights
+
+
+def pull(hub: Hub, model: CatalogModel, source: Source, target: Path, report: Report) -> None:
+    staging = target.with_suffix(".download")
+    staging.mkdir(parents=True, exist_ok=True)
+    converting = source is model.weights
+    with _only_puller(staging):
+        _check_space(staging, source, model.installed_bytes if converting else 0)
+        before = 0
+        for file in source.files:
+
+            def advance(stage: str, done: int, before: int = before) -> None:
+                report(stage, before + done, source.size_bytes)
+
+            _download(hub, source, file, staging / file.name, advance)
+            before += file.size_bytes
+        finished = staging / source.files[0].name
+        if converting:
+            from copilot.llm.embedded.convert import convert
+
+            finished = staging / "converted.part"
+            convert(staging, finished, lambda done, total: report("Converting", done, total))
+        finished.replace(target)
+        shutil.rmtree(staging)
+
+
+@contextmanager
+def _only_puller(staging: Path) -> Iterator[None]:
+    with (staging / "lock").open("w") as lock:
+        try:
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            raise CopilotError("This model is already being pulled.", hint="Wait for that to finish.") from None
+        yield
+
+
+def _check_space(staging: Path, source: Source, extra_bytes: int) -> None:
+    needed = source.size_bytes + extra_bytes - sum(path.stat().st_size for path in staging.iterdir())
+    free = shutil.disk_usage(staging).free
+    if free < needed:
+        raise CopilotError(
+            f"This needs {readable_size(needed)} in {staging.parent}, which has {readable_size(free)} free.",
+            hint="Free some space, or set XDG_DATA_HOME to a folder on a larger disk.",
+            code="no_space",
+        )
+
+
+def _download(hub: Hub, source: Source, file: RemoteFile, path: Path, advance: Callable[[str, int], None]) -> None:
+    path.touch()
+    stalled = furthest = 0
+    while (have := path.stat().st_size) < file.size_bytes:
+        stalled, furthest = (0, have) if have > furthest else (stalled + 1, furthest)
+        if stalled > TRIES_WITHOUT_PROGRESS:
+            raise CopilotError(f"The download of {file.name} keeps stopping.", hint=_RESUME, code="download_failed")
+        try:
+            _fetch_rest(hub, source, file, path, advance)
+        except (httpx.ReadError, httpx.ReadTimeout, httpx.RemoteProtocolError):
+            continue
+    advance("Verifying", file.size_bytes)
+    with path.open("rb") as handle:
+        intact = hashlib.file_digest(handle, "sha256").hexdigest() == file.sha256
+    if not intact:
+        path.unlink()
+        raise CopilotError(
+            f"{file.name} does not match its pinned SHA-256, so it was discarded.",
+            hint="Run `shco model pull` again. If this repeats, a proxy or mirror is changing the file.",
+            code="checksum_mismatch",
+        )
+
+
+def _fetch_rest(hub: Hub, source: Source, file: RemoteFile, path: Path, advance: Callable[[str, int], None]) -> None:
+    have = path.stat().st_size
+    with hub.client.stream("GET", hub.url(source, file), headers={"Range": f"bytes={have}-"} if have else {}) as reply:
+        if not reply.is_success:
+            raise CopilotError(
+                f"{reply.url.host} answered HTTP {reply.status_code} for {source.repository}/{file.name}.",
+                hint="Set HF_ENDPOINT to a mirror that has it, or use a file of your own: shco model use local:PATH.gguf",
+                code="download_failed",
+            )
+        with path.open("ab" if reply.status_code == httpx.codes.PARTIAL_CONTENT else "wb") as handle:
+            for block in reply.iter_bytes():
+                handle.write(block)
+                if handle.tell() > file.size_bytes:
+                    return
+                advance("Downloading", handle.tell())

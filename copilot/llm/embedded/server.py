@@ -1,0 +1,46 @@
+"""The model's own process: `python -m copilot.llm.embedded.server MODEL SOCKET`.
+
+It prints `ready` once loaded, and ends when its stdin closes, so it cannot outlive the daemon.
+"""
+
+import os
+import sys
+
+CONTEXT_TOKENS = 4096
+_MOST_THREADS = 8
+
+
+def _thread_count() -> int:
+    usable = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    # Above four, half of the processors are usually hyperthreads or efficiency cores, which slow it down.
+    return min(_MOST_THREADS, max(min(usable, 4), usable // 2))
+
+
+def serve(model_file: str, socket_path: str) -> None:
+    import xllamacpp
+
+    params = xllamacpp.CommonParams()
+    params.model.path = model_file
+    # A Unix socket in a private folder: a loopback port would be open to every local user.
+    os.chdir(os.path.dirname(socket_path))
+    params.hostnames = [os.path.basename(socket_path)]
+    params.n_ctx = CONTEXT_TOKENS
+    params.n_parallel = 1
+    params.cpuparams.n_threads = params.cpuparams_batch.n_threads = _thread_count()
+    params.use_jinja = True
+    params.ui = False
+    params.warmup = False
+    params.cache_ram_mib = 256
+    params.verbosity = 1
+    # A rewrite mostly repeats its input, so runs of tokens are guessed from the prompt and checked in one batch.
+    params.speculative.types = [xllamacpp.common_speculative_type.COMMON_SPECULATIVE_TYPE_NGRAM_SIMPLE]
+    params.speculative.ngram_simple.size_n = 3
+    params.speculative.ngram_simple.size_m = 7
+    server = xllamacpp.Server(params)
+    print("ready", server.listening_address, flush=True)
+    sys.stdin.read()
+    os._exit(0)
+
+
+if __name__ == "__main__":
+    serve(*sys.argv[1:])

@@ -1,0 +1,38 @@
+"""Picking the answer out of what a model wrote."""
+
+import re
+
+_OPEN, _CLOSE = "<think>", "</think>"
+_FENCE = re.compile(r"^ {0,3}(?P<ticks>`{3,})[^`\n]*\n(?P<code>.*?)^ {0,3}(?P=ticks)`*[ \t]*$", re.M | re.S)
+
+
+class ThoughtFilter:
+    """Drops the <think> block and the blank space that open a streamed reply."""
+
+    def __init__(self) -> None:
+        self._held: str | None = ""
+
+    def feed(self, piece: str) -> str:
+        if self._held is None:
+            return piece
+        text = (self._held + piece).lstrip()
+        if text.startswith(_OPEN) and _CLOSE in text:
+            text = text.partition(_CLOSE)[2].lstrip()
+        if _OPEN.startswith(text) or text.startswith(_OPEN):
+            self._held = text
+            return ""
+        self._held = None
+        return text
+
+    def finish(self) -> str:
+        return "" if not self._held or self._held.startswith(_OPEN) else self._held
+
+
+def code_blocks(reply: str) -> list[str]:
+    """The fenced blocks that were closed. One left open was cut off, and is no answer."""
+    return [match["code"] for match in _FENCE.finditer(reply.replace("\r\n", "\n"))]
+
+
+def prose(reply: str) -> str:
+    """What was said before the first block, on one line."""
+    return " ".join(reply.partition("```")[0].split())
