@@ -1,0 +1,1 @@
+"""tmux: collecting and reading what panes print."""

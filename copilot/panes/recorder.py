@@ -1,0 +1,49 @@
+"""Cuts one pane's stream into commands at the hooks' OSC 133 marks. Nothing outside a C..D pair is kept."""
+
+import re
+
+from copilot.terminal.bounded import BoundedOutput
+
+FAILURES_KEPT = 4
+_MARK = re.compile(rb"\x1b\]133;(?:C|D;(?P<status>\d{1,3}));shco=(?P<key>[\d.]{1,30}:\d{1,12})\x07")
+_LONGEST_MARK = 70
+
+
+class PaneRecorder:
+    def __init__(self) -> None:
+        self.recording: bytes | None = None
+        self._current = BoundedOutput()
+        self._latest: dict[bytes, bytes] = {}
+        self._failures: dict[bytes, bytes] = {}
+        self._held = b""
+
+    def feed(self, data: bytes) -> None:
+        data, position = self._held + data, 0
+        for mark in _MARK.finditer(data):
+            self._keep(data[position : mark.start()])
+            self._apply(mark["key"], mark["status"])
+            position = mark.end()
+        # A mark may be split between two reads.
+        escape = data.rfind(b"\x1b", max(position, len(data) - _LONGEST_MARK))
+        end = escape if escape >= 0 else len(data)
+        self._keep(data[position:end])
+        self._held = data[end:]
+
+    def output_of(self, key: bytes) -> bytes | None:
+        return self._latest.get(key, self._failures.get(key))
+
+    def _keep(self, data: bytes) -> None:
+        if self.recording:
+            self._current.add(data)
+
+    def _apply(self, key: bytes, status: bytes | None) -> None:
+        if status is None:
+            # bash marks each command of a pasted block with the same key.
+            if key != self.recording:
+                self.recording, self._current = key, BoundedOutput()
+            return
+        if key == self.recording:
+            self._latest = {key: self._current.value()}
+            if int(status):
+                self._failures = dict([*self._failures.items(), *self._latest.items()][-FAILURES_KEPT:])
+        self.recording, self._current = None, BoundedOutput()

@@ -1,0 +1,63 @@
+"""What a shell's `??` function writes for the client: the line as typed, and the names that the shell knows."""
+
+import os
+import re
+from dataclasses import dataclass, field
+
+from copilot.core.errors import CopilotError
+from copilot.policy.parse import parse
+from copilot.shells.spool import FORMAT_TAG
+
+_LINE = re.compile(r"\s*\?\?(?P<auto>!)? ?(?P<text>.*)", re.S)
+# The form in which the hooks store a request that holds shell syntax.
+_QUOTED = re.compile(r""":'((?:[^\\'$`"\n]|\\[\\$`"n]|'\\'')*)'""")
+_MOST_ALIAS_ROUNDS = 5
+
+
+@dataclass(frozen=True)
+class ShellNames:
+    """Outside a hooked shell there are none, and steps run in bash."""
+
+    shell: str = "bash"
+    aliases: dict[str, str] = field(default_factory=dict)
+    functions: frozenset[str] = frozenset()
+    # The definition of the function that the last failed command called, if it called one.
+    failed_function: str = ""
+
+    def expand_aliases(self, line: str) -> str:
+        """The line as the shell ran it, so that rules, policy and steps all see the real programs."""
+        used: set[str] = set()
+        for _ in range(_MOST_ALIAS_ROUNDS):
+            firsts = [command.words[0] for command in parse(line).commands]
+            found = [word for word in firsts if line[word.start : word.end] in self.aliases.keys() - used]
+            if not found:
+                break
+            for word in sorted(found, key=lambda word: -word.start):
+                line = line[: word.start] + self.aliases[word.text] + line[word.end :]
+            used.update(word.text for word in found)
+        return line
+
+
+@dataclass(frozen=True)
+class Asked:
+    text: str
+    auto: bool
+    commands_so_far: int
+    names: ShellNames
+
+
+def parse_asked(content: bytes) -> Asked:
+    fields = [os.fsdecode(part) for part in content.split(b"\0")]
+    if len(fields) < 7 or fields[0] != FORMAT_TAG.decode() or not fields[3].isdigit():
+        raise CopilotError(
+            "The shell could not pass on the request.",
+            hint="Check that the disk is not full, then open a new shell and run `shco doctor`.",
+        )
+    _, shell, line, number, functions, failed_function, *pairs = fields
+    match = _LINE.fullmatch(line)
+    text = match["text"] if match else line
+    if quoted := _QUOTED.fullmatch(text):
+        text = re.sub(r"'\\''|\\(.)", lambda escape: {None: "'", "n": "\n"}.get(escape[1], escape[1]), quoted[1])
+    aliases = {name: value for name, value in zip(pairs[::2], pairs[1::2], strict=False) if not name.startswith("??")}
+    names = ShellNames(shell, aliases, frozenset(functions.split()), failed_function)
+    return Asked(text, bool(match and match["auto"]), int(number), names)

@@ -1,0 +1,83 @@
+"""Reading what the hooks append: one file a shell, of records with eight NUL-ended fields."""
+
+import os
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import BinaryIO, Literal
+
+from pydantic import BaseModel, ConfigDict, ValidationError
+
+FORMAT_TAG = b"shco1"
+MAX_SPOOL_BYTES = 16_000_000
+_FIELDS = ("kind", "number", "exit_code", "began_s", "ended_s", "cwd", "command")
+
+
+class Record(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+    kind: Literal["command", "prompt"]
+    number: int
+    exit_code: int
+    began_s: float
+    ended_s: float
+    cwd: str
+    command: str
+
+    @property
+    def duration_s(self) -> float:
+        return max(0.0, self.ended_s - self.began_s)
+
+
+def parse_records(data: bytes) -> tuple[list[Record], bytes]:
+    """The whole records, and the start of one that is still being written. Damaged ones are skipped."""
+    *fields, unfinished = data.split(b"\0")
+    records, index = [], 0
+    while len(fields) - index > len(_FIELDS):
+        # A record cut short by a full disk runs straight into the tag of the next.
+        if fields[index].endswith(FORMAT_TAG):
+            with suppress(ValidationError):
+                values = map(os.fsdecode, fields[index + 1 : index + 1 + len(_FIELDS)])
+                records.append(Record.model_validate(dict(zip(_FIELDS, values, strict=True))))
+                index += len(_FIELDS)
+        index += 1
+    return records, b"\0".join([*fields[index:], unfinished])
+
+
+class Spool:
+    """Takes files by unlinking them. The last one stays open, since its shell may be halfway through a write."""
+
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        self._taken: dict[str, BinaryIO] = {}
+        self._unfinished: dict[str, bytes] = {}
+
+    def drain(self) -> Iterator[tuple[str, Record]]:
+        try:
+            present = set(os.listdir(self._folder))
+        except OSError:
+            present = set()
+        for shell_id in sorted(present | self._taken.keys()):
+            data = self._unfinished.pop(shell_id, b"") + self._read(shell_id)
+            if shell_id in present:
+                with suppress(OSError):
+                    self._take(shell_id)
+                    data += self._read(shell_id)
+            records, self._unfinished[shell_id] = parse_records(data)
+            yield from ((shell_id, record) for record in records)
+
+    def forget(self, shell_id: str) -> None:
+        self._unfinished.pop(shell_id, None)
+        if handle := self._taken.pop(shell_id, None):
+            handle.close()
+
+    def _take(self, shell_id: str) -> None:
+        path = self._folder / shell_id
+        handle = path.open("rb", buffering=0)
+        path.unlink()
+        self.forget(shell_id)
+        self._taken[shell_id] = handle
+        handle.seek(max(0, os.fstat(handle.fileno()).st_size - MAX_SPOOL_BYTES))
+
+    def _read(self, shell_id: str) -> bytes:
+        return self._taken[shell_id].read() if shell_id in self._taken else b""

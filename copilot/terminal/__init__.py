@@ -1,0 +1,1 @@
+"""Running a step on a PTY, and reading what a terminal was sent."""

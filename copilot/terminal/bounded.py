@@ -1,0 +1,48 @@
+"""Output of any length in bounded memory: its head, its tail, and the error lines between."""
+
+import re
+
+HEAD_BYTES = 1 << 20
+TAIL_BYTES = 1 << 20
+MIDDLE_BYTES = 1 << 18
+_LINES_AFTER_ERROR = 30
+_GAP = b"\n[...]\n"
+_SIGNS = (b"error:", b"error[", b"Error", b"ERROR", b"FAIL", b"not ok", b"Traceback", b"panicked", b"undefined ref")
+_PASSAGE = re.compile(rb"(?:[^\n]{0,1000}\n){1,%d}" % _LINES_AFTER_ERROR)
+
+
+class BoundedOutput:
+    def __init__(self) -> None:
+        self._head = bytearray()
+        self._middle = bytearray()
+        self._tail = bytearray()
+        self._dropped = False
+
+    def add(self, data: bytes) -> None:
+        room = HEAD_BYTES - len(self._head)
+        self._head += data[:room]
+        self._tail += data[room:]
+        if len(self._tail) > 2 * TAIL_BYTES:
+            cut = self._tail.rfind(b"\n", 0, -TAIL_BYTES) + 1 or len(self._tail) - TAIL_BYTES
+            self._keep_errors(cut)
+            del self._tail[:cut]
+            self._dropped = True
+
+    def value(self) -> bytes:
+        return bytes(self._head + self._middle + (_GAP if self._dropped else b"") + self._tail)
+
+    def _keep_errors(self, end: int) -> None:
+        """Plain searches, since a regular expression over a flood would be slow enough to hold tmux up."""
+        following = {sign: self._tail.find(sign, 0, end) for sign in _SIGNS} if self._has_room() else {}
+        while self._has_room() and (places := [place for place in following.values() if place >= 0]):
+            first = min(places)
+            start = max(self._tail.rfind(b"\n", 0, first) + 1, first - 500)
+            passage = _PASSAGE.match(self._tail, start)
+            stop = passage.end() if passage else first + 500
+            self._middle += _GAP + self._tail[start:stop]
+            for sign, place in following.items():
+                if 0 <= place < stop:
+                    following[sign] = self._tail.find(sign, stop, end)
+
+    def _has_room(self) -> bool:
+        return len(self._middle) < MIDDLE_BYTES

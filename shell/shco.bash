@@ -1,0 +1,266 @@
+# The bash hooks. Source this with the Python that has shell-copilot installed; `shco init bash` prints the line.
+# Nothing here forks at a prompt, prints text, or waits for the daemon. Bash before 4.4 gets a reduced mode.
+# shellcheck shell=bash
+
+[[ $- == *i* && -n ${1-} && -z ${_shco_id-} ]] || return 0
+
+_shco_load() {
+  local version=$((BASH_VERSINFO[0] * 100 + BASH_VERSINFO[1])) state=${SHCO_HOME:+${SHCO_HOME%/}/state} keymap
+  _shco_python=$1 _shco_root=${2%/*}/.. _shco_id=$$.$RANDOM$RANDOM _shco_version=$version
+  _shco_line='' _shco_typed='' _shco_cwd=$PWD _shco_began='' _shco_start_mark='' _shco_entry='' _shco_changed=''
+  _shco_number=0 _shco_asked='' _shco_attached='' _shco_last=() _shco_failed=()
+  [[ -z $state || $state == /* ]] || state=$PWD/$state
+  export SHCO_SHELL=$_shco_id SHCO_RUNTIME=${state:-$HOME/.local/state/shell-copilot}/run-$HOSTNAME
+  _shco_spool=$SHCO_RUNTIME/spool/$_shco_id _shco_files=$SHCO_RUNTIME/shells/$_shco_id
+  _shco_make_folders
+  _shco_alias
+  _shco_arm
+  if ((version < 404)); then
+    # With no Enter hook, only this keeps `!` in a request from being expanded.
+    histchars='!^?'
+  elif [[ -o emacs || -o vi ]]; then
+    for keymap in emacs vi-insert vi-command; do
+      # `bind -x` would overwrite $_, so it is passed as the last argument.
+      builtin bind -m $keymap -x '"\e[9901~":_shco_enter "$_"'
+      builtin bind -m $keymap '"\e[9902~":accept-line' '"\C-m":"\e[9901~\e[9902~"' '"\C-j":"\e[9901~\e[9902~"'
+    done
+    builtin bind -m emacs '"\e[9903~":operate-and-get-next' '"\C-o":"\e[9901~\e[9903~"'
+  fi 2>/dev/null
+  return 0
+}
+
+_shco_make_folders() {
+  [[ -d ${_shco_spool%/*} && -d ${_shco_files%/*} ]] ||
+    (builtin umask 077 && command mkdir -p -- "${_shco_spool%/*}" "${_shco_files%/*}") 2>/dev/null || :
+}
+
+# The rest of the line becomes a comment, so the shell does the screen and history but runs none of it.
+_shco_alias() {
+  builtin alias '??'='_shco_ask #' '??!'='_shco_ask #'
+}
+
+# Also called at each Enter, since a later rc line may have overwritten either variable.
+# shellcheck disable=SC2016,SC2178,SC2128
+_shco_arm() {
+  if [[ "${PROMPT_COMMAND[*]-} ${precmd_functions[*]-} ${STARSHIP_PROMPT_COMMAND-}" != *_shco_precmd* ]]; then
+    if [[ -n ${bash_preexec_imported-}${__bp_imported-} ]]; then
+      precmd_functions+=(_shco_precmd)
+    elif ((_shco_version >= 501)); then
+      # Each element sees the command's own status, and plain assignments touch only the first.
+      PROMPT_COMMAND=("${PROMPT_COMMAND[@]:-}" '_shco_precmd && :')
+    else
+      PROMPT_COMMAND="_shco_precmd && :${PROMPT_COMMAND:+;$PROMPT_COMMAND}"
+    fi
+  fi
+  if ((_shco_version >= 404)) && [[ ${PS0-} != *_shco_began* ]] && builtin shopt -q promptvars; then
+    # The subscript notes the time in this shell, with no DEBUG trap, and expands to nothing.
+    local clock='${EPOCHREALTIME//[!0-9]}'
+    ((_shco_version >= 500)) || clock='SECONDS*1000000+1'
+    PS0=${PS0-}'${_shco_nothing[_shco_began='$clock']-}${_shco_start_mark-}'
+  fi
+}
+
+_shco_enter() {
+  # `read -e` in a running command comes here too, and so do the further lines of an unfinished one.
+  [[ -z $_shco_began ]] || return 0
+  if [[ -n $_shco_typed ]]; then
+    _shco_typed+=$'\n'$READLINE_LINE
+    return 0
+  fi
+  _shco_typed=$READLINE_LINE _shco_cwd=$PWD
+  _shco_arm
+  if [[ ${_shco_typed#"${_shco_typed%%[![:space:]]*}"} == '??'* ]]; then
+    _shco_take_line
+    return 0
+  fi
+  # What `!!` becomes is only known from the history; this is the entry to compare with.
+  if [[ $_shco_typed == *'!'* || $_shco_typed == '^'* ]]; then _shco_read_history || :; fi
+  _shco_prepare_mark "$_shco_typed"
+}
+
+_shco_take_line() {
+  local pad trigger text option
+  _shco_line=$READLINE_LINE
+  _shco_split "$_shco_line"
+  READLINE_LINE=${pad//$'\n'/}$trigger${text:+ }${text//$'\n'/ }
+  if [[ $- == *H* ]]; then
+    _shco_changed='set -H;'
+    builtin set +H
+  fi
+  for option in interactive_comments expand_aliases; do
+    builtin shopt -q $option || _shco_changed+="shopt -u $option;"
+    builtin shopt -s $option
+  done
+  _shco_alias
+}
+
+# Sets the caller's pad, trigger and text.
+_shco_split() {
+  pad=${1%%'??'*} trigger='??' text=${1#*'??'}
+  if [[ $text == '!'* ]]; then trigger='??!' text=${text#'!'}; fi
+  text=${text# }
+}
+
+_shco_restore_options() {
+  builtin eval "$_shco_changed"
+  _shco_changed=''
+}
+
+# Sets _shco_recalled to the last history entry, and succeeds if it has not been seen before.
+_shco_read_history() {
+  local seen=$_shco_entry
+  _shco_entry=''
+  {
+    HISTTIMEFORMAT='' builtin history 1 >|"$_shco_files.history" &&
+      IFS='' builtin read -r -d '' _shco_entry <"$_shco_files.history"
+    builtin : >|"$_shco_files.history"
+  } 2>/dev/null
+  _shco_recalled=${_shco_entry#*[0-9][ \*] }
+  _shco_recalled=${_shco_recalled%$'\n'}
+  [[ -n $_shco_entry && $_shco_entry != "$seen" ]]
+}
+
+_shco_is_hidden() {
+  [[ $1 == [[:space:]]* || -e $_shco_files.off ]]
+}
+
+_shco_prepare_mark() {
+  local kind=C
+  # A hidden command ends the recording of an outer shell, which would otherwise hold its output.
+  if _shco_is_hidden "$1"; then kind='D;0'; fi
+  [[ -z ${TMUX-} ]] || _shco_start_mark=$'\e]133;'"$kind;shco=$_shco_id:$((_shco_number + 1))"$'\a'
+}
+
+_shco_precmd() {
+  local code=$? command=$_shco_typed
+  [[ -z $_shco_changed ]] || _shco_restore_options
+  if [[ -z $_shco_attached ]]; then
+    _shco_attach
+    ((_shco_version >= 404)) || _shco_read_history || :
+  elif [[ -n $_shco_asked ]]; then
+    # Tells the daemon that a command it handed back is over, even if Ctrl-C cut `??` short.
+    _shco_report prompt 0 0 0 0 '' ''
+    _shco_read_history || :
+  elif [[ -n $_shco_began ]] || ((_shco_version < 404)); then
+    if [[ -z $command || $command == *'!'* || $command == '^'* ]] && ! _shco_is_hidden "$command"; then
+      if _shco_read_history; then command=$_shco_recalled; fi
+    fi
+    _shco_end "$code" "$command"
+  fi
+  _shco_typed='' _shco_line='' _shco_began='' _shco_start_mark='' _shco_asked='' _shco_cwd=$PWD
+  return "$code"
+}
+
+_shco_attach() {
+  _shco_attached=1
+  [[ -n ${TMUX-} && -n ${TMUX_PANE-} ]] || return 0
+  (command sh "$_shco_root/tmux/record-pane.sh" "$_shco_python" "$SHCO_RUNTIME" &) </dev/null >/dev/null 2>&1
+}
+
+_shco_end() {
+  _shco_number=$((_shco_number + 1))
+  if [[ -z $2 ]] || _shco_is_hidden "$2"; then return 0; fi
+  [[ -z $_shco_start_mark ]] || builtin printf '\e]133;D;%s;shco=%s:%s\a' "$1" "$_shco_id" "$_shco_number" >&2
+  local ended=${EPOCHREALTIME:-${SECONDS}000001}
+  ended=${ended//[!0-9]/}
+  _shco_last=(command "$_shco_number" "$1" "${_shco_began:-$ended}e-6" "${ended}e-6" "$_shco_cwd" "$2")
+  if (($1 && $1 != 130)); then
+    _shco_failed=("${_shco_last[@]}")
+  elif [[ ${_shco_failed[5]-} == "$_shco_cwd" && ${_shco_failed[6]-} == "$2" ]]; then
+    _shco_failed=()
+  fi
+  ((_shco_number % 256)) || _shco_trim_spool
+  _shco_report "${_shco_last[@]}"
+}
+
+_shco_report() {
+  { builtin printf '%s\0' shco1 "$@" >>"$_shco_spool"; } 2>/dev/null || :
+}
+
+# With no daemon to empty it, the spool would grow for ever.
+_shco_trim_spool() {
+  local pid
+  { { builtin read -r pid <"$SHCO_RUNTIME/daemon.pid" && builtin kill -0 "$pid"; } || : >|"$_shco_spool"; } 2>/dev/null || :
+}
+
+# For a line that missed the Enter hook: it came by `!!`, with no line editor, or in the reduced mode.
+_shco_recover_line() {
+  local text=''
+  if _shco_read_history || ((_shco_version >= 404)); then
+    if [[ -o history && ${_shco_recalled#"${_shco_recalled%%[! ]*}"} == '??'* ]]; then _shco_line=$_shco_recalled; fi
+  fi
+  if [[ -z $_shco_line ]] || { ((_shco_version < 404)) && [[ $_shco_line == '??' ]]; }; then
+    IFS='' builtin read -e -r -p 'Request (Enter fixes the last failure): ' text || :
+    _shco_line="?? $text"
+  fi
+}
+
+# The first `history -s` of a line replaces that line's own entry. It is quoted if a later `echo !!` could run part of it.
+_shco_remember_request() {
+  local pad trigger text character apostrophe="'\\''" backslash=\\
+  local quoted=$'^:\'([^\\\'$`"\n]|\\\\[\\$`"n]|\'\\\\\'\')*\'$'
+  _shco_split "$_shco_line"
+  if [[ $text == *[$'$`;&|<>()\n']* && ! $text =~ $quoted ]]; then
+    for character in \\ \$ \` \"; do text=${text//"$character"/"$backslash$character"}; done
+    text=${text//$'\n'/"$backslash"n}
+    text=${text//\'/"$apostrophe"}
+    text=":'$text'"
+  fi
+  [[ ! -o history ]] || builtin history -s -- "${pad:+ }$trigger${text:+ }$text"
+}
+
+_shco_write_request() {
+  local name=${_shco_failed[6]-}
+  _shco_asked=1
+  _shco_make_folders
+  [[ -n $_shco_line ]] || _shco_recover_line
+  _shco_remember_request
+  _shco_attach
+  # A daemon that was restarted since has not heard of these.
+  [[ -z ${_shco_failed[0]-} ]] || _shco_report "${_shco_failed[@]}"
+  [[ -z ${_shco_last[0]-} ]] || _shco_report "${_shco_last[@]}"
+  {
+    builtin printf '%s\0' shco1 bash "$_shco_line" "$_shco_number"
+    builtin compgen -A function -X '_*' || :
+    builtin printf '\0'
+    builtin declare -f -- "${name%%[[:space:]]*}" || :
+    builtin printf '\0'
+    if ((_shco_version >= 400)); then
+      for name in "${!BASH_ALIASES[@]}"; do builtin printf '%s\0' "$name" "${BASH_ALIASES[$name]}"; done
+    fi
+  } 2>/dev/null >|"$_shco_files.ask" || :
+  _shco_line=''
+}
+
+_shco_client() {
+  SHCO_SHELL=$_shco_id command "$_shco_python" -I -c 'from copilot.cli.from_shell import main; main()' "$@"
+}
+
+# Sets the caller's _shco_answer, and succeeds if the shell is to run it.
+_shco_take_answer() {
+  local action
+  [[ -s $_shco_files.back ]] || return 1
+  { IFS='' builtin read -r -d '' action && IFS='' builtin read -r -d '' _shco_answer; } <"$_shco_files.back"
+  builtin : >|"$_shco_files.back"
+  [[ ! -o history ]] || builtin history -s -- "$_shco_answer"
+  [[ $action == run ]]
+}
+
+_shco_ask() {
+  local _shco_answer _shco_code=0
+  _shco_restore_options
+  _shco_write_request
+  _shco_client ask || _shco_code=$?
+  while _shco_take_answer; do
+    _shco_cwd=$PWD _shco_began=${EPOCHREALTIME:-${SECONDS}000001} _shco_code=0
+    _shco_began=${_shco_began//[!0-9]/}
+    _shco_prepare_mark "$_shco_answer"
+    builtin printf %s "$_shco_start_mark" >&2
+    builtin eval "$_shco_answer" || _shco_code=$?
+    _shco_end "$_shco_code" "$_shco_answer"
+    _shco_client resume "$_shco_code" "$_shco_number" && _shco_code=0 || _shco_code=$?
+  done
+  [[ $- == *e* ]] || return "$_shco_code"
+}
+
+_shco_load "$1" "${BASH_SOURCE[0]}"

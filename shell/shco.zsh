@@ -1,0 +1,222 @@
+# The zsh hooks. Source this with the Python that has shell-copilot installed; `shco init zsh` prints the line.
+# Nothing here forks at a prompt, prints text, or waits for the daemon.
+
+[[ -o interactive && -n ${1-} && -z ${_shco_id-} ]] || return 0
+
+# The user's aliases must not be expanded into the functions below.
+builtin typeset -g _shco_had_aliases=${options[aliases]}
+builtin setopt no_aliases
+
+_shco_load() {
+  builtin emulate -L zsh
+  builtin zmodload -F zsh/datetime p:EPOCHREALTIME
+  builtin typeset -g _shco_python=$1 _shco_root=${2:A:h:h} _shco_id=$$.$RANDOM$RANDOM
+  builtin typeset -g _shco_line= _shco_command= _shco_cwd= _shco_began= _shco_attached=
+  builtin typeset -gi _shco_number=0 _shco_asked=0
+  builtin typeset -ga _shco_last _shco_failed _shco_options
+  local state=${SHCO_HOME:+${SHCO_HOME:a}/state}
+  builtin typeset -gx SHCO_SHELL=$_shco_id SHCO_RUNTIME=${state:-$HOME/.local/state/shell-copilot}/run-$HOST
+  builtin typeset -g _shco_spool=$SHCO_RUNTIME/spool/$_shco_id _shco_files=$SHCO_RUNTIME/shells/$_shco_id
+  _shco_make_folders
+  _shco_alias
+  builtin typeset -ga precmd_functions preexec_functions zshaddhistory_functions
+  precmd_functions+=(_shco_precmd)
+  preexec_functions+=(_shco_preexec)
+  zshaddhistory_functions+=(_shco_filter_history)
+}
+
+_shco_make_folders() {
+  [[ -d ${_shco_spool:h} && -d ${_shco_files:h} ]] ||
+    (builtin umask 077 && command mkdir -p -- ${_shco_spool:h} ${_shco_files:h}) 2>/dev/null
+  return 0
+}
+
+# The rest of the line becomes a comment, so the shell does the screen and history but runs none of it.
+_shco_alias() {
+  builtin alias '??'="noglob _shco_ask ${histchars[3]}" '??!'="noglob _shco_ask ${histchars[3]}"
+}
+
+_shco_line_finish() {
+  builtin setopt no_local_options
+  _shco_take_line && builtin setopt interactive_comments no_bang_hist aliases
+  return 0
+}
+
+_shco_take_line() {
+  local -a saved
+  saved=(interactivecomments ${options[interactivecomments]} banghist ${options[banghist]} aliases ${options[aliases]})
+  builtin emulate -L zsh -o extended_glob
+  [[ $CONTEXT == start && $BUFFER == [[:space:]]#'??'* ]] || return 1
+  (( $#_shco_options )) && return 0
+  _shco_options=($saved)
+  _shco_line=$BUFFER
+  local pad trigger text
+  _shco_split $BUFFER
+  BUFFER=${pad//$'\n'/}$trigger${text:+ }${text//$'\n'/ }
+  _shco_alias
+}
+
+# Sets the caller's pad, trigger and text.
+_shco_split() {
+  pad=${1%%'??'*} trigger='??' text=${1#*'??'}
+  [[ $text == '!'* ]] && trigger='??!' text=${text#'!'}
+  text=${text# }
+}
+
+_shco_restore_options() {
+  builtin setopt no_local_options
+  (( ${#_shco_options[@]} )) && options+=("${_shco_options[@]}")
+  _shco_options=()
+}
+
+# Sets REPLY to the request quoted, if a later `echo !!` could otherwise run part of it.
+_shco_quote_for_history() {
+  builtin emulate -L zsh -o extended_glob
+  local pad trigger text special=$'\\\'$`"\n' character
+  _shco_split $_shco_line
+  [[ $text == *[$'$`;&|<>()\n']* ]] || return 1
+  [[ $text == ":'"([^$special]|\\[\\\$\`\"n]|"'\\''")#"'" ]] && return 1
+  for character in \\ \$ \` \"; do text=${text//$character/\\$character}; done
+  text=${text//$'\n'/\\n}
+  character="'\\''"
+  REPLY="$trigger :'${text//\'/$character}'"
+}
+
+_shco_filter_history() {
+  local REPLY
+  [[ -z $_shco_line ]] || ! _shco_quote_for_history
+}
+
+_shco_preexec() {
+  _shco_restore_options
+  builtin emulate -L zsh -o extended_glob
+  # A line that came by `!!` or without the line editor has not been taken yet.
+  [[ -z $_shco_line && $1 == [[:space:]]#'??'* ]] && _shco_line=$1
+  [[ -n $_shco_line ]] || _shco_begin "${1:-$3}"
+}
+
+_shco_precmd() {
+  local -i code=$?
+  _shco_restore_options
+  builtin emulate -L zsh
+  _shco_end $code
+  # Tells the daemon that a command it handed back is over, even if Ctrl-C cut `??` short.
+  (( _shco_asked )) && _shco_report prompt 0 0 0 0 '' ''
+  _shco_asked=0 _shco_line=
+  # Checked at every prompt: a later plain `zle -N zle-line-finish` removes our hook, and a request would then run.
+  [[ -o zle && ${widgets[zle-line-finish]-} != ${_shco_finish_widget:-none} ]] && _shco_arm
+  [[ -n $_shco_attached ]] || _shco_attach
+  return 0
+}
+
+_shco_arm() {
+  builtin zmodload zsh/zle zsh/zleparameter 2>/dev/null || return 0
+  builtin autoload -Uz add-zle-hook-widget
+  add-zle-hook-widget line-finish _shco_line_finish
+  builtin typeset -g _shco_finish_widget=${widgets[zle-line-finish]-}
+}
+
+_shco_attach() {
+  _shco_attached=1
+  [[ -n ${TMUX-} && -n ${TMUX_PANE-} ]] || return 0
+  (command sh $_shco_root/tmux/record-pane.sh $_shco_python $SHCO_RUNTIME &) </dev/null >/dev/null 2>&1
+}
+
+_shco_mark() {
+  [[ -z ${TMUX-} ]] || builtin printf '\e]133;%s;shco=%s:%s\a' $1 $_shco_id $_shco_number >$TTY
+} 2>/dev/null
+
+_shco_begin() {
+  builtin emulate -L zsh
+  (( ++_shco_number ))
+  if [[ $1 == [[:space:]]* || -e $_shco_files.off ]]; then
+    # Ends the recording of an outer shell, which would otherwise hold this command's output.
+    _shco_mark 'D;0'
+    return 0
+  fi
+  _shco_command=$1 _shco_cwd=$PWD _shco_began=$EPOCHREALTIME
+  _shco_mark C
+}
+
+_shco_end() {
+  builtin emulate -L zsh
+  # An empty line reaches precmd too, still carrying the previous status.
+  [[ -n $_shco_command ]] || return 0
+  _shco_mark "D;$1"
+  _shco_last=(command $_shco_number $1 $_shco_began $EPOCHREALTIME "$_shco_cwd" $_shco_command)
+  _shco_command=
+  if (( $1 && $1 != 130 )); then
+    _shco_failed=("${_shco_last[@]}")
+  elif [[ ${_shco_failed[6,7]} == ${_shco_last[6,7]} ]]; then
+    _shco_failed=()
+  fi
+  (( _shco_number % 256 )) || _shco_trim_spool
+  _shco_report "${_shco_last[@]}"
+}
+
+_shco_report() {
+  { builtin printf '%s\0' shco1 "$@" >>|$_shco_spool } 2>/dev/null
+  return 0
+}
+
+# With no daemon to empty it, the spool would grow for ever.
+_shco_trim_spool() {
+  local pid
+  { builtin read -r pid <$SHCO_RUNTIME/daemon.pid && builtin kill -0 $pid || builtin : >|$_shco_spool } 2>/dev/null
+  return 0
+}
+
+_shco_write_request() {
+  builtin emulate -L zsh -o extended_glob
+  local REPLY name=${${(z)_shco_failed[7]}[1]-}
+  if _shco_quote_for_history; then
+    [[ $_shco_line == ' '* ]] && REPLY='??'
+    builtin print -sr -- $REPLY
+  fi
+  _shco_asked=1
+  _shco_make_folders
+  _shco_attach
+  # A daemon that was restarted since has not heard of these.
+  (( $#_shco_failed )) && _shco_report "${_shco_failed[@]}"
+  (( $#_shco_last )) && _shco_report "${_shco_last[@]}"
+  {
+    builtin printf '%s\0' shco1 zsh "${_shco_line:-??}" $_shco_number "${(F)${(@k)functions:#_*}}"
+    [[ -n $name ]] && (( $+functions[$name] )) && builtin functions -- $name
+    builtin printf '%s\0' '' "${(@kv)aliases}"
+  } 2>/dev/null >|$_shco_files.ask
+  _shco_line=
+  return 0
+}
+
+_shco_client() {
+  SHCO_SHELL=$_shco_id command "$_shco_python" -I -c 'from copilot.cli.from_shell import main; main()' "$@"
+}
+
+# Sets the caller's _shco_answer, and succeeds if the shell is to run it.
+_shco_take_answer() {
+  builtin emulate -L zsh
+  local action
+  [[ -s $_shco_files.back ]] || return 1
+  { IFS= builtin read -r -d '' action && IFS= builtin read -r -d '' _shco_answer } <$_shco_files.back
+  builtin : >|$_shco_files.back
+  builtin print -sr -- $_shco_answer
+  [[ $action == run ]]
+}
+
+# Keeps the user's own options, since it runs their command.
+_shco_ask() {
+  local _shco_answer _shco_code=0
+  _shco_write_request
+  _shco_client ask || _shco_code=$?
+  while _shco_take_answer; do
+    _shco_begin "$_shco_answer"
+    builtin eval "$_shco_answer" && _shco_code=0 || _shco_code=$?
+    _shco_end $_shco_code
+    _shco_client resume $_shco_code "$_shco_number" && _shco_code=0 || _shco_code=$?
+  done
+  [[ -o err_exit ]] || return $_shco_code
+}
+
+_shco_load "$1" "${(%):-%x}"
+options[aliases]=$_shco_had_aliases
+builtin unset _shco_had_aliases
