@@ -1,0 +1,1 @@
+"""The socket between the client and the daemon."""

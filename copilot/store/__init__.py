@@ -1,0 +1,1 @@
+"""Checkpoints and the record of what each run changed."""

@@ -1,0 +1,1 @@
+"""The dispatcher: the one way to act."""

@@ -1,0 +1,87 @@
+"""The one-key question, and editing a plan before it runs."""
+
+import asyncio
+import codecs
+import tempfile
+from dataclasses import replace
+from pathlib import Path
+
+from prompt_toolkit.input.vt100_parser import Vt100Parser
+from prompt_toolkit.key_binding import KeyPress
+from prompt_toolkit.keys import Keys
+
+from copilot.config.paths import Paths
+from copilot.core.errors import Refused
+from copilot.core.plan import EditFile, Effect, Plan, Verdict
+from copilot.ipc.caller import Caller
+from copilot.ui.line_editor import edit_line
+from copilot.ui.screen import Screen
+
+_ANSWERS = {"y": "yes", "n": "no", "q": "no", "e": "edit", Keys.Escape: "no", Keys.ControlD: "no"}
+
+
+class Approval:
+    def __init__(self, caller: Caller, screen: Screen) -> None:
+        self._caller = caller
+        self._screen = screen
+
+    async def ask(self, plan: Plan, verdict: Verdict) -> Plan:
+        is_risky = verdict.effect >= Effect.RISKY
+        if not self._caller.request.terminal.keyboard:
+            raise Refused(
+                f"Not run: this needs approval ({verdict.reason}), and there is no terminal to ask on.",
+                hint="Run it from a terminal." if is_risky else "Run it from a terminal, or add --auto.",
+                code="needs_approval",
+            )
+        if is_risky:
+            self._caller.write(self._screen.paint("yellow", f"Risky: {verdict.reason}.") + "\n")
+        while True:
+            question = f"{plan.question} [{'y/N' if is_risky else 'Y/n'}/e=edit] "
+            answer = await self._one_key(question, "no" if is_risky else "yes")
+            if answer == "no":
+                raise Refused("Not run.", code="declined")
+            if edited := plan if answer == "yes" else await self._edit(plan):
+                return edited
+
+    async def _one_key(self, question: str, on_enter: str) -> str:
+        pressed: asyncio.Queue[KeyPress] = asyncio.Queue()
+        parser = Vt100Parser(pressed.put_nowait)
+        decoder = codecs.getincrementaldecoder("utf-8")(errors="replace")
+
+        def on_keys(data: bytes) -> None:
+            # A paste is text that happens to hold a y or a newline, not an answer.
+            if len(data.rstrip(b"\r\n")) <= 1 or data.lower().strip() in (b"yes", b"no"):
+                parser.feed_and_flush(decoder.decode(data))
+
+        answers = _ANSWERS | {Keys.ControlM: on_enter, Keys.ControlJ: on_enter}
+        answer = ""
+        with self._caller.keyboard(on_keys):
+            self._caller.write(question)
+            try:
+                while not answer:
+                    key = (await pressed.get()).key
+                    if key == Keys.ControlC:
+                        raise asyncio.CancelledError
+                    answer = answers.get(key if isinstance(key, Keys) else key.lower(), "")
+            finally:
+                self._caller.write(answer + "\n")
+        return answer
+
+    async def _edit(self, plan: Plan) -> Plan | None:
+        """The first step is the one to change: the rest only check it. None if the user backs out."""
+        first, *rest = plan.steps
+        if isinstance(first, EditFile):
+            content = await self._edit_in_editor(first)
+            return None if content is None else replace(plan, steps=(replace(first, after=content), *rest))
+        command = await edit_line(self._caller, "  $ ", first.command)
+        return replace(plan, steps=(replace(first, command=command), *rest)) if command else None
+
+    async def _edit_in_editor(self, edit: EditFile) -> bytes | None:
+        request = self._caller.request
+        editor = request.env.get("VISUAL") or request.env.get("EDITOR") or "vi"
+        with tempfile.TemporaryDirectory(dir=Paths(request.env).runtime) as folder:
+            draft = Path(folder, edit.path.name)
+            draft.write_bytes(edit.after)
+            argv = ["/bin/sh", "-c", f'{editor} "$1"', "sh", str(draft)]
+            done = await self._caller.run_step(argv, request.cwd, request.env)
+            return draft.read_bytes() if done.exit_code == 0 else None

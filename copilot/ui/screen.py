@@ -1,0 +1,119 @@
+"""Drawing events inline, so that the scrollback stays clean. All outside text is made printable here."""
+
+import asyncio
+import itertools
+import os
+import re
+import time
+from pathlib import Path
+
+from prompt_toolkit.utils import get_cwidth
+
+from copilot.core.errors import EXIT_INTERRUPTED, EXIT_REFUSED
+from copilot.core.events import Event, Note, Proposed, StepStarted, Streamed, Working
+from copilot.core.outcome import Outcome
+from copilot.core.plan import EditFile, Plan
+from copilot.core.text import printable
+from copilot.ipc.caller import Caller
+
+_STYLES = {"bold": "1", "dim": "2", "red": "31", "green": "32", "yellow": "33"}
+_FRAMES = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏"
+_FRAME_S = 0.12
+_CLEAR_LINE = "\r\x1b[K"
+
+
+class Screen:
+    def __init__(self, caller: Caller) -> None:
+        self._caller = caller
+        self._colour = caller.request.terminal.live and not caller.request.env.get("NO_COLOR")
+        self._spinner: asyncio.Task[None] | None = None
+        self._spinner_drawn = False
+        self._mid_answer = False
+
+    def paint(self, style: str, text: str) -> str:
+        text = printable(text)
+        return f"\x1b[{_STYLES[style]}m{text}\x1b[0m" if self._colour and style else text
+
+    def show(self, event: Event) -> None:
+        self._stop_spinner()
+        if not isinstance(event, Streamed):
+            self._end_answer()
+        match event:
+            case Note(text):
+                self._line(self.paint("dim", text))
+            case Working(label) if self._caller.request.terminal.live:
+                self._spinner = asyncio.create_task(self._spin(label))
+            case Streamed(text) if not self._caller.request.as_json:
+                self._caller.write(printable(text.replace("\r", "")), 1)
+                self._mid_answer = not text.endswith("\n")
+            case Proposed(plan):
+                self._line("\n".join(self._plan_lines(plan)))
+            case StepStarted(command):
+                self._line(self.paint("dim", f"$ {command}"))
+
+    def conclude(self, outcome: Outcome) -> None:
+        self._stop_spinner()
+        self._end_answer()
+        if self._caller.request.as_json:
+            self._caller.write(outcome.to_json() + "\n", 1)
+        elif outcome.status == "success":
+            if outcome.message:
+                self._line(f"{self.paint('green', '✓')} {printable(outcome.message)}")
+        elif outcome.message:
+            calm = outcome.exit_code in (EXIT_REFUSED, EXIT_INTERRUPTED)
+            self._line(printable(outcome.message) if calm else f"{self.paint('red', '✗')} {printable(outcome.message)}", 2)
+        if outcome.suggestion and not self._caller.request.as_json:
+            self._line(self.paint("dim", outcome.suggestion), None if outcome.status == "success" else 2)
+
+    def _line(self, text: str, fd: int | None = None) -> None:
+        self._caller.write(text + "\n", fd)
+
+    def _end_answer(self) -> None:
+        if self._mid_answer:
+            self._mid_answer = False
+            self._caller.write("\n", 1)
+
+    def _plan_lines(self, plan: Plan) -> list[str]:
+        lines = [printable(plan.diagnosis)] if plan.diagnosis else []
+        for step in plan.steps:
+            if isinstance(step, EditFile):
+                lines.append("  " + self.paint("bold", os.path.relpath(step.path, self._caller.request.cwd)))
+                lines += self._diff_lines(step)
+            else:
+                elsewhere = step.cwd.resolve() != Path(self._caller.request.cwd).resolve()
+                place = self.paint("dim", f"  (in {step.cwd})") if elsewhere else ""
+                lines.append(f"  $ {self.paint('bold', step.command)}{place}".replace("\n", "\n    "))
+        return lines
+
+    def _diff_lines(self, edit: EditFile) -> list[str]:
+        lines: list[str] = []
+        old = new = 0
+        for line in edit.diff_lines():
+            if hunk := re.match(r"@@ -(\d+)\S* \+(\d+)", line):
+                old, new = int(hunk[1]), int(hunk[2])
+                lines += [self.paint("dim", "     …")] if lines else []
+                continue
+            sign = line[0]
+            text = f"{old if sign == '-' else new:>6} {sign} {line[1:].expandtabs(4)}".rstrip()
+            lines.append(self.paint({"-": "red", "+": "green"}.get(sign, "dim"), text))
+            old, new = old + (sign != "+"), new + (sign != "-")
+        return lines
+
+    async def _spin(self, label: str) -> None:
+        began = time.monotonic()
+        for frame in itertools.cycle(_FRAMES):
+            # Waiting first, so that quick work shows nothing at all.
+            await asyncio.sleep(_FRAME_S)
+            waited_s = int(time.monotonic() - began)
+            text = printable(f"{frame} {label}" + (f" {waited_s}s" if waited_s > 1 else "")).replace("\n", " ")
+            while get_cwidth(text) >= max(2, self._caller.request.terminal.columns):
+                text = text[:-1]
+            self._caller.write(_CLEAR_LINE + self.paint("dim", text))
+            self._spinner_drawn = True
+
+    def _stop_spinner(self) -> None:
+        if self._spinner:
+            self._spinner.cancel()
+        if self._spinner_drawn:
+            self._caller.write(_CLEAR_LINE)
+        self._spinner, self._spinner_drawn = None, False
