@@ -1,0 +1,1 @@
+"""The `shco` command: parses, calls and prints."""

@@ -1,0 +1,128 @@
+"""The thin client. It keeps the terminal, and does what the daemon asks. On the `??` start-up path."""
+
+from __future__ import annotations
+
+import os
+import select
+import termios
+
+from copilot.cli.connection import Connection, open_connection
+from copilot.core.errors import EXIT_INTERRUPTED, CopilotError
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+    from copilot.config.paths import Paths
+    from copilot.ipc.frames import Message
+
+_IFLAG, _LFLAG, _CC = 0, 3, 6
+
+
+def current_folder() -> str:
+    """As the shell spells it, links and all."""
+    try:
+        real = os.getcwd()
+    except OSError:
+        raise CopilotError("The current folder no longer exists.", hint="`cd` to one that does.") from None
+    spelled = os.environ.get("PWD", "")
+    return spelled if os.path.isabs(spelled) and os.path.realpath(spelled) == real else real
+
+
+class Client:
+    def __init__(self, paths: Paths, *, keyboard: int | None, as_json: bool = False) -> None:
+        self._paths = paths
+        # With stdout redirected, the answer goes there and the interface stays on the terminal.
+        self._screen = 2 if as_json or (os.isatty(2) and not os.isatty(1)) else 1
+        self._keyboard = keyboard if keyboard is not None and os.isatty(self._screen) else None
+        self._as_json = as_json
+        self._saved_mode: list[Any] | None = None
+
+    def ask(self, request: Message) -> int:
+        live = os.isatty(self._screen)
+        columns, rows = os.get_terminal_size(self._screen) if live else (0, 0)
+        terminal = {
+            "keyboard": self._keyboard is not None,
+            "tty": os.ttyname(self._screen) if live else "",
+            "live": live and os.environ.get("TERM", "dumb") != "dumb",
+            "screen_fd": self._screen,
+            "columns": columns or 80,
+            "rows": rows or 24,
+        }
+        details = {"cwd": current_folder(), "env": dict(os.environ), "terminal": terminal, "as_json": self._as_json}
+        connection = open_connection(self._paths, request | details)
+        try:
+            return self._serve_until_exit(connection)
+        except BrokenPipeError:
+            return EXIT_INTERRUPTED
+        except ConnectionError:
+            if live:
+                os.write(self._screen, b"\r\x1b[K")
+            raise CopilotError(
+                "The daemon stopped in the middle of this request.",
+                hint="Ask again. If a file was already edited, `shco undo` takes that back.",
+                code="daemon_lost",
+            ) from None
+        finally:
+            self._release_keyboard()
+            connection.socket.close()
+
+    def _serve_until_exit(self, connection: Connection) -> int:
+        try:
+            return self._serve(connection)
+        except KeyboardInterrupt:
+            # Stay while the daemon puts files back. A second Ctrl-C leaves at once.
+            connection.send({"type": "interrupt"})
+            return self._serve(connection, interrupted=True)
+
+    def _serve(self, connection: Connection, *, interrupted: bool = False) -> int:
+        daemon = connection.socket.fileno()
+        while True:
+            keys = [self._keyboard] if self._saved_mode and self._keyboard is not None else []
+            if daemon not in select.select([daemon, *keys], [], [])[0]:
+                data = os.read(keys[0], 4096)
+                connection.send({"type": "keys", "data": data} if data else {"type": "interrupt"})
+                if not data:
+                    self._release_keyboard()
+                continue
+            message = connection.receive()
+            if message["type"] == "exit":
+                return EXIT_INTERRUPTED if interrupted else int(message["code"])
+            if message["type"] == "write":
+                _write_all(message["fd"], message["data"])
+            elif not interrupted:
+                self._act(connection, message)
+
+    def _act(self, connection: Connection, message: Message) -> None:
+        if message["type"] == "keyboard":
+            (self._take_keyboard if message["wanted"] else self._release_keyboard)()
+        elif message["type"] == "hand_back":
+            with open(f"{self._paths.shells}/{os.environ['SHCO_SHELL']}.back", "wb") as file:
+                file.write(os.fsencode(f"{message['action']}\0{message['command']}\0"))
+        elif message["type"] == "step":
+            from copilot.terminal.step import run_step
+
+            argv, cwd, env = message["argv"], message["cwd"], message["env"]
+            done = run_step(argv, cwd, env, keyboard=self._keyboard, screen=self._screen)
+            connection.send({"type": "step_done", "exit_code": done.exit_code, "output": done.output})
+
+    def _take_keyboard(self) -> None:
+        if self._keyboard is None:
+            return
+        self._saved_mode = termios.tcgetattr(self._keyboard)
+        mode = termios.tcgetattr(self._keyboard)
+        mode[_IFLAG] &= ~(termios.ICRNL | termios.IXON)
+        mode[_LFLAG] &= ~(termios.ICANON | termios.ECHO | termios.ISIG | termios.IEXTEN)
+        mode[_CC][termios.VMIN], mode[_CC][termios.VTIME] = 1, 0
+        # Flushing: keys typed before the question appeared must not answer it.
+        termios.tcsetattr(self._keyboard, termios.TCSAFLUSH, mode)
+
+    def _release_keyboard(self) -> None:
+        mode, self._saved_mode = self._saved_mode, None
+        if mode and self._keyboard is not None and os.isatty(self._keyboard):
+            termios.tcsetattr(self._keyboard, termios.TCSADRAIN, mode)
+
+
+def _write_all(fd: int, data: bytes) -> None:
+    while data:
+        data = data[os.write(fd, data) :]

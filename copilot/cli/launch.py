@@ -1,0 +1,113 @@
+"""Starting the daemon, and clearing away one that is dead, stopped, unreachable or outdated."""
+
+from __future__ import annotations
+
+import fcntl
+import os
+import signal
+import sys
+import time
+from contextlib import suppress
+
+from copilot.cli.connection import Connection
+from copilot.config.paths import Paths
+from copilot.core.errors import CopilotError
+from copilot.ipc.sockets import listen
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from copilot.ipc.frames import Message
+
+BUSY_PATIENCE_S = 4.0
+START_PATIENCE_S = 30.0
+_LEAVING_PATIENCE_S = 2.0
+# The daemon serves every shell, so it keeps nothing else of the one that started it.
+_INHERITED = ("HOME", "PATH", "LANG", "LC_ALL", "LC_CTYPE", "SHCO_HOME", "SHCO_RUNTIME", "LD_LIBRARY_PATH")
+
+
+def recover(paths: Paths, request: Message, waiting: Connection | None) -> Connection:
+    """`waiting` has been sent the request and has had no answer yet."""
+    paths.prepare_runtime()
+    silent_pid = running_pid(paths) if waiting else None
+    if waiting and _answers(waiting, 0 if _is_stopped(silent_pid) else BUSY_PATIENCE_S):
+        return waiting
+    with open(f"{paths.runtime}/start.lock", "w") as lock:
+        _lock_within(lock.fileno(), START_PATIENCE_S)
+        # Another client may have started one while this one waited for the lock.
+        if running_pid(paths) not in (None, silent_pid):
+            with suppress(OSError):
+                if _answers(again := Connection(paths, request, BUSY_PATIENCE_S), BUSY_PATIENCE_S):
+                    return again
+        end_daemon(paths)
+        _spawn(paths)
+        with suppress(OSError):
+            if _answers(fresh := Connection(paths, request, START_PATIENCE_S), START_PATIENCE_S):
+                return fresh
+    raise CopilotError("The daemon did not start.", hint=f"Its log is {paths.daemon_log}.", code="daemon_failed")
+
+
+def running_pid(paths: Paths) -> int | None:
+    """The daemon holds a lock on its pid file, so a pid left over from an earlier one is never believed."""
+    try:
+        with open(paths.daemon_lock) as file:
+            try:
+                fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
+            except BlockingIOError:
+                return int(file.read()) or None
+    except (OSError, ValueError):
+        pass
+    return None
+
+
+def end_daemon(paths: Paths) -> None:
+    pid = running_pid(paths)
+    for number in (signal.SIGKILL,) if _is_stopped(pid) else (signal.SIGTERM, signal.SIGKILL):
+        if pid is None or running_pid(paths) != pid:
+            return
+        with suppress(ProcessLookupError):
+            os.kill(pid, number)
+        with open(paths.daemon_lock) as file:
+            _lock_within(file.fileno(), _LEAVING_PATIENCE_S)
+
+
+def _answers(connection: Connection, patience_s: float) -> bool:
+    with suppress(OSError):
+        connection.socket.settimeout(patience_s)
+        if connection.accepted():
+            return True
+    connection.socket.close()
+    return False
+
+
+def _is_stopped(pid: int | None) -> bool:
+    try:
+        with open(f"/proc/{pid}/stat") as file:
+            return file.read().rpartition(")")[2].split()[0] == "T"
+    except (OSError, IndexError):
+        return False
+
+
+def _lock_within(descriptor: int, patience_s: float) -> None:
+    """Gives up quietly, since the holder may itself be stopped."""
+    deadline = time.monotonic() + patience_s
+    while time.monotonic() < deadline:
+        with suppress(BlockingIOError):
+            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            return
+        time.sleep(0.01)
+
+
+def _spawn(paths: Paths) -> None:
+    """The socket is made here and becomes the daemon's stdin, so that requests can queue while it loads."""
+    listener = listen(paths.socket)
+    env = {name: os.environ[name] for name in _INHERITED if name in os.environ} | {"SHCO_RUNTIME": paths.runtime}
+    if "SHCO_HOME" in env:
+        env["SHCO_HOME"] = paths.config
+    redirections = [
+        (os.POSIX_SPAWN_DUP2, listener.fileno(), 0),
+        (os.POSIX_SPAWN_OPEN, 1, paths.daemon_log, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600),
+        (os.POSIX_SPAWN_DUP2, 1, 2),
+    ]
+    command = [sys.executable, "-I", "-m", "copilot.daemon"]
+    os.posix_spawn(sys.executable, command, env, file_actions=redirections, setsid=True)
+    listener.close()

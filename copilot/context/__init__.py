@@ -1,0 +1,1 @@
+"""What is known about the project and the last failure."""

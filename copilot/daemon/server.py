@@ -1,0 +1,109 @@
+"""The daemon's life: accept requests, read the spool, and leave when asked, outdated or orphaned."""
+
+import asyncio
+import os
+import signal
+import socket
+import time
+from contextlib import suppress
+
+from pydantic import ValidationError
+
+from copilot import __version__
+from copilot.config.paths import Paths
+from copilot.daemon.requests import Services, answer
+from copilot.ipc import frames
+from copilot.ipc.caller import Caller, Link
+from copilot.ipc.messages import Request
+from copilot.ipc.sockets import peer_is_this_user
+from copilot.llm.embedded.supervisor import EmbeddedServer
+from copilot.shells.history import ShellHistory
+from copilot.shells.watch import watch_folder
+
+_FIRST_MESSAGE_S = 10
+_WIND_DOWN_S = 1.5
+
+
+class Daemon:
+    def __init__(self, paths: Paths) -> None:
+        self._paths = paths
+        self._services = Services(ShellHistory(paths), EmbeddedServer(paths))
+        self._build = frames.build_id()
+        self._began = time.monotonic()
+        self._runs: dict[Caller, asyncio.Task[None] | None] = {}
+        self._stopping = asyncio.Event()
+        self._watching = False
+
+    async def serve(self, listener: socket.socket) -> None:
+        loop = asyncio.get_running_loop()
+        for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
+            loop.add_signal_handler(number, self._stopping.set)
+        self._watching = watch_folder(self._paths.spool, self._read_spool)
+        self._read_spool()
+        server = await asyncio.start_unix_server(self._accept, sock=listener, backlog=128)
+        await self._stopping.wait()
+        server.close()
+        for caller in self._runs:
+            caller.cancel()
+        if tasks := [task for task in self._runs.values() if task]:
+            await asyncio.wait(tasks, timeout=_WIND_DOWN_S)
+        self._services.embedded.stop()
+
+    def _read_spool(self) -> None:
+        if not os.path.isdir(self._paths.spool):
+            self._stopping.set()
+        prompted = self._services.history.refresh()
+        for caller in self._runs:
+            if caller.request.shell_id in prompted:
+                caller.give_up_waiting()
+
+    async def _accept(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+        link = Link(reader, writer)
+        kept_open = False
+        with suppress(ConnectionError, TimeoutError, ValidationError):
+            if peer_is_this_user(writer.get_extra_info("socket")):
+                message = await asyncio.wait_for(link.receive(), _FIRST_MESSAGE_S)
+                if self._must_make_way(message):
+                    link.send("outdated")
+                    self._stopping.set()
+                else:
+                    kept_open = await self._handle(link, Request.model_validate(message))
+        if not kept_open:
+            writer.close()
+
+    def _must_make_way(self, message: dict[str, object]) -> bool:
+        if message.get("format") != frames.FORMAT:
+            return True
+        return message.get("build") != self._build and message.get("kind") != "status" and not self._runs
+
+    async def _handle(self, link: Link, request: Request) -> bool:
+        """True if the link has been given to a run that is already going."""
+        link.send("ready")
+        self._read_spool()
+        waiting = [caller for caller in self._runs if caller.away and caller.request.shell_id == request.shell_id]
+        if request.kind == "status":
+            link.send("status", data=self._status())
+        elif request.kind == "resume" and waiting:
+            waiting[-1].come_back(link, request)
+            return True
+        elif request.kind == "resume":
+            link.send("exit", code=request.exit_code)
+        else:
+            caller = Caller(link, request)
+            self._runs[caller] = asyncio.current_task()
+            try:
+                await answer(caller, self._services)
+            finally:
+                del self._runs[caller]
+        return False
+
+    def _status(self) -> dict[str, object]:
+        return {
+            "pid": os.getpid(),
+            "version": __version__,
+            "uptime_s": round(time.monotonic() - self._began),
+            "shells": len(self._services.history),
+            "runs": len(self._runs),
+            "model_pid": self._services.embedded.pid,
+            "watching_spool": self._watching,
+        }

@@ -1,0 +1,1 @@
+"""Whole jobs, from a request to its result."""

@@ -1,0 +1,86 @@
+"""`shco undo`: put back what the last run changed, and nothing else."""
+
+import os
+import time
+from pathlib import Path
+
+from copilot.config.paths import Paths
+from copilot.core.errors import EXIT_REFUSED, CopilotError, Refused
+from copilot.core.outcome import Outcome
+from copilot.core.workspace import Workspace
+from copilot.store.checkpoints import Checkpoints, FileState
+from copilot.store.runs import Run, recent_runs, save_run
+
+_NAMES_SHOWN = 8
+
+
+def undo(paths: Paths, cwd: Path, *, redo: bool = False) -> Outcome:
+    run = _find_run(paths, cwd.resolve(), redo)
+    checkpoints = Checkpoints(paths, Workspace(Path(run.root), Path(paths.home)))
+    wanted, kept, unheld = _plan(run, checkpoints, redo)
+    # Deepest first for what goes, so that folders are empty; shallowest first for what comes back.
+    for name in sorted((name for name in wanted if wanted[name] is None), reverse=True):
+        checkpoints.restore(Path(run.root, name), None)
+    for name in sorted(name for name in wanted if wanted[name] is not None):
+        checkpoints.restore(Path(run.root, name), wanted[name])
+    run.undone_ns = None if redo else time.time_ns()
+    save_run(checkpoints, run)
+
+    files = [name for name in run.changed_files if name in wanted]
+    restored, removed = [name for name in files if wanted[name]], [name for name in files if not wanted[name]]
+    git_command = None if redo else run.git_way_back
+    lines = [f"{'Redid' if redo else 'Undid'}: {run.title}"]
+    lines += [f"  {label} {_listed(names)}" for label, names in (("restored", restored), ("removed", removed)) if names]
+    lines += [f"  kept {_listed(kept)}, changed since"] if kept else []
+    lines += [f"  could not restore {_listed(unheld)}: not in the checkpoint"] if unheld else []
+    lines += [f"The run also moved git's HEAD. To go back: {git_command}"] if git_command else []
+    data = {"restored": restored, "removed": removed, "kept": kept + unheld, "git_command": git_command}
+    if kept or unheld:
+        return Outcome("\n".join(lines), data, "partial_success", EXIT_REFUSED, "partly_undone")
+    return Outcome("\n".join(lines), data)
+
+
+def _find_run(paths: Paths, cwd: Path, redo: bool) -> Run:
+    runs = [run for run in recent_runs(paths) if bool(run.undone_ns) == redo]
+    if redo:
+        runs.sort(key=lambda run: -(run.undone_ns or 0))
+    for run in runs:
+        workspace = Workspace(Path(run.root), Path(paths.home))
+        if cwd == workspace.root or (workspace.contains(cwd) and not workspace.too_wide):
+            return run
+    raise CopilotError(
+        f"There is nothing to {'redo' if redo else 'undo'} here.",
+        hint=f"The last run that changed files was in {runs[0].root}." if runs else "No run has changed any files.",
+        code="nothing_to_undo",
+    )
+
+
+def _plan(run: Run, checkpoints: Checkpoints, redo: bool) -> tuple[dict[str, FileState | None], list[str], list[str]]:
+    """The state to give each path, the new files to leave, and what cannot be restored. Refuses on a later edit."""
+    wanted, kept, unheld, edited = {}, [], [], []
+    for name, change in run.changes.items():
+        left, target = (change.before, change.after) if redo else (change.after, change.before)
+        path = Path(run.root, name)
+        now = checkpoints.save(path)
+        if now == target:
+            continue
+        if Path(os.path.realpath(path.parent)) != path.parent or (now != left and target):
+            edited.append(name)
+        elif now != left or (now and now.kind == "unheld" and not target):
+            kept.append(name)
+        elif target and (target.kind == "unheld" or not checkpoints.holds(target)):
+            unheld.append(name)
+        else:
+            wanted[name] = target
+    if edited:
+        raise Refused(
+            f"Nothing was changed: {_listed(edited)} changed after the run, and that would be lost.",
+            hint="Take your later edit back out, or save it elsewhere, and try again.",
+            code="edited_since",
+        )
+    return wanted, kept, unheld
+
+
+def _listed(names: list[str]) -> str:
+    more = f" and {len(names) - _NAMES_SHOWN} more" if len(names) > _NAMES_SHOWN else ""
+    return ", ".join(sorted(names)[:_NAMES_SHOWN]) + more
