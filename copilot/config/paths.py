@@ -46,7 +46,9 @@ class Paths:
             found = os.stat(folder)
             if found.st_uid != os.geteuid():
                 raise CopilotError(
-                    f"{folder} belongs to another user.", hint="Set SHCO_HOME to a folder of your own.", code="not_owner"
+                    f"{folder} belongs to another user.",
+                    hint="Set SHCO_HOME to a folder of your own.",
+                    code="not_owner",
                 )
             if found.st_mode & 0o077:
                 os.chmod(folder, 0o700)

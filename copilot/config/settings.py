@@ -100,7 +100,9 @@ def save_model_choice(paths: Paths, model: str) -> None:
     parse_settings(path, content)
     line = f"model = {json.dumps(model, ensure_ascii=False)}"
     text = _decode(content) or f"format = {FORMAT}\n"
-    text, found = re.subn(r"""(?im)^[ \t]*["']?model["']?[ \t]*=[ \t]*(".*?"|'.*?')(?=\s*(#|$))""", lambda _: line, text)
+    text, found = re.subn(
+        r"""(?im)^[ \t]*["']?model["']?[ \t]*=[ \t]*(".*?"|'.*?')(?=\s*(#|$))""", lambda _: line, text
+    )
     if not found:
         text = f"{text.rstrip()}\n{line}\n"
     path.parent.mkdir(parents=True, exist_ok=True)

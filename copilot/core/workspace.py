@@ -70,7 +70,9 @@ class Workspace:
 
     def is_derived(self, folder: Path) -> bool:
         """A dependency or build folder, which a tool can make again."""
-        if folder.name in _ALWAYS_DERIVED or (folder.name in _DERIVED_IF_IGNORED and folder.name in self._ignored_names):
+        if folder.name in _ALWAYS_DERIVED or (
+            folder.name in _DERIVED_IF_IGNORED and folder.name in self._ignored_names
+        ):
             return True
         if os.path.exists(folder / "pyvenv.cfg") or os.path.exists(folder / "CACHEDIR.TAG"):
             return True

@@ -68,7 +68,9 @@ def _open_session(caller: Caller, services: Services, screen: Screen) -> Session
     paths, cwd, env = Paths(request.env), Path(request.cwd), request.env
     asked = Asked(request.text, request.auto, 0, ShellNames()) if request.asked is None else parse_asked(request.asked)
     if len(asked.text) > MAX_REQUEST_CHARS:
-        raise UsageError(f"A request can hold {MAX_REQUEST_CHARS:,} characters.", hint="Pipe a long text to `shco ask`.")
+        raise UsageError(
+            f"A request can hold {MAX_REQUEST_CHARS:,} characters.", hint="Pipe a long text to `shco ask`."
+        )
     loaded = load_settings(paths, env, cwd)
     if loaded.untrusted:
         screen.show(Note(f"Ignoring {loaded.untrusted.name} until you run `shco trust`."))

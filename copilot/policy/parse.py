@@ -105,9 +105,7 @@ class _Reader:
         elif node.type == "heredoc_body":
             parsed.understood &= "`" not in self._text(node) or self._is_quoted_heredoc(node)
             parsed.understood &= "$(" not in self._text(node) or self._is_quoted_heredoc(node)
-        elif node.type in ("word", "regex", "extglob_pattern") and _HIDDEN_SUBSTITUTION.search(self._text(node)):
-            parsed.understood = False
-        elif node.type == "command_substitution" and "\\`" in self._text(node):
+        elif (node.type in ("word", "regex", "extglob_pattern") and _HIDDEN_SUBSTITUTION.search(self._text(node))) or (node.type == "command_substitution" and "\\`" in self._text(node)):
             parsed.understood = False
 
     def _is_quoted_heredoc(self, body: Node) -> bool:

@@ -25,7 +25,9 @@ class Journal:
         before = self._checkpoints.save(edit.path)
         if not before or before.kind != "file" or edit.path.read_bytes() != edit.before:
             raise CopilotError(
-                f"{edit.path.name} changed in the meantime, so it was left alone.", hint="Ask again.", code="file_changed"
+                f"{edit.path.name} changed in the meantime, so it was left alone.",
+                hint="Ask again.",
+                code="file_changed",
             )
         mode = stat.S_IMODE(edit.path.stat().st_mode)
         name = self._checkpoints.workspace.label(edit.path)

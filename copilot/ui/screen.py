@@ -61,7 +61,9 @@ class Screen:
                 self._line(f"{self.paint('green', '✓')} {printable(outcome.message)}")
         elif outcome.message:
             calm = outcome.exit_code in (EXIT_REFUSED, EXIT_INTERRUPTED)
-            self._line(printable(outcome.message) if calm else f"{self.paint('red', '✗')} {printable(outcome.message)}", 2)
+            self._line(
+                printable(outcome.message) if calm else f"{self.paint('red', '✗')} {printable(outcome.message)}", 2
+            )
         if outcome.suggestion and not self._caller.request.as_json:
             self._line(self.paint("dim", outcome.suggestion), None if outcome.status == "success" else 2)
 
