@@ -81,7 +81,7 @@ class Daemon:
         link.send("ready")
         self._read_spool()
         waiting = [caller for caller in self._runs if caller.away and caller.request.shell_id == request.shell_id]
-        if request.kind == "status":
+        if request.kind in ("start", "status"):
             link.send("status", data=self._status())
         elif request.kind == "resume" and waiting:
             waiting[-1].come_back(link, request)

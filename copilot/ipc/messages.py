@@ -16,7 +16,7 @@ class TerminalInfo(BaseModel):
 
 
 class Request(BaseModel):
-    kind: Literal["ask", "resume", "status", "try_model"]
+    kind: Literal["ask", "resume", "start", "status", "try_model"]
     cwd: str = "/"
     env: dict[str, str] = Field(default_factory=dict)
     terminal: TerminalInfo = Field(default_factory=TerminalInfo)

@@ -1,15 +1,17 @@
-"""The one line that belongs in each rc file."""
+"""The one line that belongs in each rc file, and putting it there."""
 
 import os
 import shlex
+import stat
 import sys
 from collections.abc import Mapping
 from pathlib import Path
 
 from copilot.config.paths import bundled
+from copilot.core.errors import CopilotError
+from copilot.core.files import write_atomically
 
 MARKER = "# shell-copilot"
-TARGETS = ("zsh", "bash", "tmux")
 
 
 def init_line(target: str) -> str:
@@ -33,3 +35,31 @@ def rc_file(target: str, env: Mapping[str, str]) -> Path:
         return home / ".bashrc"
     modern = Path(env.get("XDG_CONFIG_HOME") or home / ".config", "tmux", "tmux.conf")
     return modern if modern.exists() and not (home / ".tmux.conf").exists() else home / ".tmux.conf"
+
+
+def set_line(file: Path, line: str | None) -> bool:
+    """Add, update or, with None, remove our line, and leave every other byte. False if nothing had to change."""
+    real = file.resolve()
+    before = real.read_bytes() if real.exists() else b""
+    wanted = [os.fsencode(line if line.endswith(MARKER) else f"{line} {MARKER}") + b"\n"] if line else []
+    lines = []
+    for present in before.splitlines(keepends=True):
+        if present.rstrip().endswith(MARKER.encode()) and not present.lstrip().startswith(b"#"):
+            lines += wanted
+            wanted = []
+        else:
+            lines.append(present)
+    if wanted and lines and not lines[-1].endswith(b"\n"):
+        lines.append(b"\n")
+    after = b"".join(lines + wanted)
+    if after == before:
+        return False
+    if not after and real == file.absolute():
+        real.unlink()
+    elif real.exists() and not (os.access(real, os.W_OK) and os.access(real.parent, os.W_OK)):
+        change = f"Add this line to it yourself: {line}" if line else f"Remove the line that ends in `{MARKER}`."
+        raise CopilotError(f"{file} is read-only.", hint=change, code="read_only")
+    else:
+        real.parent.mkdir(parents=True, exist_ok=True)
+        write_atomically(real, after, stat.S_IMODE(real.stat().st_mode) if real.exists() else 0o644)
+    return True

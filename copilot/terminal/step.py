@@ -32,14 +32,14 @@ def run_step(argv: list[str], cwd: str, env: dict[str, str], *, keyboard: int | 
     """With no keyboard, a step that goes quiet is sent end-of-file, so that a prompt cannot hang it."""
     with _signals_as_bytes() as signals:
         try:
-            child = pexpect.spawn(
-                argv[0], argv[1:], cwd=cwd, env=env, dimensions=_size(screen), echo=bool(keyboard is not None)
+            child: pexpect.spawn[bytes] = pexpect.spawn(
+                argv[0], argv[1:], cwd=cwd, env=env, dimensions=_size(screen), echo=keyboard is not None
             )
         except (pexpect.ExceptionPexpect, OSError, ValueError) as error:
             message = f"Could not start {argv[0]} in {cwd}: {error}\n".encode(errors="replace")
             os.write(screen, message)
             return Finished(_CANNOT_START, message)
-        child.ptyproc.delayafterclose = 0
+        child.ptyproc.delayafterclose = 0  # type: ignore[attr-defined]
         relay = _Relay(child, keyboard, screen)
         try:
             with _raw(keyboard):

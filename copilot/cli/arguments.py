@@ -1,0 +1,108 @@
+"""The commands and their flags. A handler is named, not imported, so that one command loads no other."""
+
+from __future__ import annotations
+
+import argparse
+
+from copilot import __version__
+from copilot.core.errors import UsageError
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import NoReturn
+
+    Commands = argparse._SubParsersAction["_Parser"]
+
+# These take free text, in which a dash is no flag unless it is one of these.
+_FREE_TEXT_FLAGS = {"ask": ("--auto", "--dry-run", "--json"), "check": ("--json",)}
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise UsageError(f"{self.prog}: {message}", hint=f"See `{self.prog} --help`.")
+
+
+def parse_arguments(words: list[str]) -> argparse.Namespace:
+    if words[:1] == ["--json"] and words[1:]:
+        words = [*words[1:], "--json"]
+    if words and words[0] in _FREE_TEXT_FLAGS:
+        words = _flags_first(words[0], words[1:])
+    return build_parser().parse_args(words or ["--help"])
+
+
+def _flags_first(command: str, words: list[str]) -> list[str]:
+    flags: list[str] = []
+    text: list[str] = []
+    for index, word in enumerate(words):
+        if word == "--" and not text:
+            text = words[index + 1 :]
+            break
+        is_flag = word in _FREE_TEXT_FLAGS[command] or (word.startswith("-") and " " not in word and not text)
+        (flags if is_flag else text).append(word)
+    return [command, *flags, *(["--", " ".join(text)] if text else [])]
+
+
+def build_parser() -> _Parser:
+    parser = _Parser(
+        prog="shco",
+        description="A copilot for your own zsh or bash. After a command fails, type: ?? fix it",
+        epilog="`?? REQUEST` proposes and asks. `??! REQUEST` runs without asking, as far as policy allows.",
+    )
+    parser.add_argument("--version", action="version", version=f"shell-copilot {__version__}")
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    _add_requests(commands)
+    _add_setup(commands)
+    _add_daemon(_group(commands, "daemon", "start, stop or look at the daemon"))
+    _add_model(_group(commands, "model", "list, download or choose a model"))
+    return parser
+
+
+def _command(commands: Commands, name: str, handler: str, summary: str) -> _Parser:
+    parser = commands.add_parser(name, help=summary, description=summary, allow_abbrev=False)
+    parser.add_argument("--json", action="store_true", help="print one JSON object")
+    parser.set_defaults(handler=handler)
+    return parser
+
+
+def _group(commands: Commands, name: str, summary: str) -> Commands:
+    return commands.add_parser(name, help=summary, description=summary).add_subparsers(title="actions", required=True)
+
+
+def _add_requests(commands: Commands) -> None:
+    ask = _command(commands, "ask", "ask:ask", "the same as ??, from a script; piped input is context")
+    ask.add_argument("--auto", action="store_true", help="run without asking, as far as policy allows")
+    ask.add_argument("--dry-run", action="store_true", help="show the plan and run nothing")
+    ask.add_argument("request", nargs="?", default="", metavar="REQUEST", help="none: fix the last failure")
+    undo = _command(commands, "undo", "project:undo", "take back the files that the last run changed")
+    undo.add_argument("--redo", action="store_true", help="take back the last undo")
+    check = _command(commands, "check", "project:check", "classify a command without running it")
+    check.add_argument("command", metavar="COMMAND")
+    trust = _command(commands, "trust", "project:trust", "let this project's .shco.toml count")
+    trust.add_argument("--revoke", action="store_true", help="stop trusting it")
+
+
+def _add_setup(commands: Commands) -> None:
+    _command(commands, "on", "shell_setup:record", "record this shell's commands")
+    _command(commands, "off", "shell_setup:stop_recording", "stop recording this shell")
+    init = _command(commands, "init", "shell_setup:init", "print the line that belongs in an rc file")
+    init.add_argument("target", choices=("zsh", "bash", "tmux"), type=str.lower)
+    change = init.add_mutually_exclusive_group()
+    change.add_argument("--install", action="store_true", help="put the line in the rc file")
+    change.add_argument("--remove", action="store_true", help="take the line out of the rc file")
+    _command(commands, "doctor", "doctor:doctor", "try each link, and say what to do about a broken one")
+
+
+def _add_daemon(actions: Commands) -> None:
+    _command(actions, "start", "daemon:start", "start it now; `??` does so on demand")
+    _command(actions, "stop", "daemon:stop", "stop it, and the embedded model")
+    _command(actions, "status", "daemon:status", "say whether it is running")
+
+
+def _add_model(actions: Commands) -> None:
+    _command(actions, "list", "models:list_models", "the embedded models, and the model in use")
+    pull = _command(actions, "pull", "models:pull_model", "download an embedded model")
+    pull.add_argument("name", nargs="?", metavar="NAME")
+    pull.add_argument("--force", action="store_true", help="download it even if it is there")
+    pull.add_argument("--confirm", action="store_true", help="state the size and ask first")
+    use = _command(actions, "use", "models:use_model", "choose the model")
+    use.add_argument("model", metavar="MODEL", help="local, local:PATH.gguf, none, ollama:MODEL or compatible:MODEL")

@@ -1,0 +1,132 @@
+"""`shco doctor`: try each link between the keyboard and the model."""
+
+import json
+import os
+import shutil
+import sys
+import time
+from argparse import Namespace
+from collections.abc import Callable, Iterator
+from contextlib import closing
+from dataclasses import asdict, dataclass
+from functools import partial
+from pathlib import Path
+from typing import Literal
+
+from copilot.cli.client import current_folder
+from copilot.cli.connection import open_connection
+from copilot.cli.daemon import started_status
+from copilot.cli.report import paint, say
+from copilot.config.paths import Paths
+from copilot.config.settings import load_settings
+from copilot.core.errors import EXIT_FAILED, CopilotError, from_os_error
+from copilot.core.outcome import Outcome
+from copilot.core.text import counted, printable
+from copilot.panes.output import collected_output
+from copilot.shells.probe import PATIENCE_S, probe_shell
+from copilot.shells.rc import rc_file
+
+_MARKS = {"ok": ("green", "✓"), "note": ("yellow", "!"), "fail": ("red", "✗")}
+_PANE_PATIENCE_S = 2
+
+
+@dataclass(frozen=True)
+class Finding:
+    status: Literal["ok", "note", "fail"]
+    message: str
+    suggestion: str = ""
+
+
+def doctor(arguments: Namespace) -> Outcome:
+    checks = []
+    for name, check in _checks(Paths(os.environ)):
+        try:
+            finding = check()
+        except (CopilotError, OSError) as raised:
+            error = raised if isinstance(raised, CopilotError) else from_os_error(raised)
+            finding = Finding("fail", str(error), error.hint or "")
+        checks.append({"name": name} | asdict(finding))
+        if not arguments.json:
+            say(f"{paint(*_MARKS[finding.status])} {name:<9} {printable(finding.message)}")
+            if finding.suggestion:
+                say(paint("dim", f"{'':<11} {finding.suggestion}"))
+    if failed := [check for check in checks if check["status"] == "fail"]:
+        hint = failed[0]["suggestion"] if arguments.json else None
+        return Outcome(
+            f"{counted(len(failed), 'check')} failed.", {"checks": checks}, "fail", EXIT_FAILED, "doctor", hint
+        )
+    return Outcome("", {"checks": checks})
+
+
+def _checks(paths: Paths) -> Iterator[tuple[str, Callable[[], Finding]]]:
+    yield "settings", partial(_settings, paths)
+    yield "daemon", partial(_daemon, paths)
+    for shell in ("zsh", "bash"):
+        if program := shutil.which(shell):
+            yield shell, partial(_hooks, shell, program)
+    yield "tmux", partial(_pane, paths)
+    yield "model", partial(_model, paths)
+
+
+def _settings(paths: Paths) -> Finding:
+    if untrusted := load_settings(paths, os.environ, Path(current_folder())).untrusted:
+        return Finding("note", f"{untrusted} is ignored.", "Read it, then run `shco trust`.")
+    return Finding("ok", paths.settings_file if os.path.exists(paths.settings_file) else "The defaults.")
+
+
+def _daemon(paths: Paths) -> Finding:
+    status = started_status(paths)
+    if not status["watching_spool"]:
+        return Finding("note", "It answers, but cannot watch the spool.", "Raise fs.inotify.max_user_instances.")
+    return Finding("ok", f"It answers (pid {status['pid']}).")
+
+
+def _hooks(shell: str, program: str) -> Finding:
+    probe, file = probe_shell(program, os.environ), rc_file(shell, os.environ)
+    if not probe.started:
+        return Finding("note", f"Not tried: {file} did not end in {PATIENCE_S} s, or it starts another program.")
+    if not probe.hooked:
+        is_theirs = os.path.basename(os.environ.get("SHELL", shell)) == shell
+        hint = f"Run `shco init {shell} --install`, and open a new shell."
+        return Finding("fail" if is_theirs else "note", f"{file} does not load the hooks.", hint)
+    if "atuin" in probe.question_mark:
+        hint = f"In {file}, use `atuin init {shell} --disable-ai`."
+        return Finding("fail", "atuin takes the `?` key on an empty line, so `??` cannot be typed.", hint)
+    if probe.question_mark and not probe.request_arrived:
+        return Finding("fail", f"The `?` key is bound to something else: {probe.question_mark}", "Unbind it.")
+    if not (probe.recorded and probe.request_arrived):
+        broken = "A failed command was not recorded." if probe.request_arrived else "`??` did not get its request."
+        return Finding("fail", broken, f"Move the shell-copilot line to the end of {file}.")
+    profile = file.with_name(".bash_profile")
+    if shell == "bash" and sys.platform == "darwin" and not (profile.exists() and b".bashrc" in profile.read_bytes()):
+        return Finding("note", "Terminal starts login shells, which skip .bashrc.", f"Add `. ~/.bashrc` to {profile}.")
+    return Finding("ok", "A failure was recorded, and `??` got its request as typed.")
+
+
+def _pane(paths: Paths) -> Finding:
+    if not (os.environ.get("TMUX") and os.isatty(2)):
+        return Finding("note", "Not in a tmux pane, so `??` may ask to run a failed command again to read its output.")
+    key = f"{os.getpid()}.0"
+    os.write(2, f"\x1b]133;C;shco={key}:1\a\x1b]133;D;0;shco={key}:1\a".encode())
+    deadline = time.monotonic() + _PANE_PATIENCE_S
+    while time.monotonic() < deadline:
+        if collected_output(paths, key, 1) is not None:
+            return Finding("ok", "This pane's output reaches the collector.")
+        time.sleep(0.02)
+    hint = "Another `pipe-pane` logger may hold it. `??` reads the scrollback instead."
+    return Finding("note", "This pane's output does not reach the collector.", hint)
+
+
+def _model(paths: Paths) -> Finding:
+    request = {"kind": "try_model", "cwd": current_folder(), "env": dict(os.environ), "as_json": True}
+    connection = open_connection(paths, request | {"terminal": {"screen_fd": 2}})
+    printed = b""
+    with closing(connection.socket):
+        while (message := connection.receive())["type"] != "exit":
+            printed += message["data"] if message.get("fd") == 1 else b""
+    reply = json.loads(printed)
+    if reply["status"] == "success":
+        return Finding("ok", f"{reply['data']['model']} answered in {reply['data']['seconds']:.1f} s.")
+    if reply["error_code"] == "no_model":
+        return Finding("note", "It is set to `none`, so only the rules work.", reply["suggestion"])
+    return Finding("fail", reply["message"], reply["suggestion"])

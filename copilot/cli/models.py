@@ -1,0 +1,88 @@
+"""`shco model list`, `pull` and `use`."""
+
+import os
+import sys
+from argparse import Namespace
+from contextlib import suppress
+from pathlib import Path
+
+from copilot.cli.client import current_folder
+from copilot.cli.progress import ProgressBar
+from copilot.cli.report import say
+from copilot.config.paths import Paths
+from copilot.config.settings import load_settings, save_model_choice
+from copilot.core.errors import EXIT_INTERRUPTED, ModelError, Refused
+from copilot.core.outcome import Outcome
+from copilot.core.text import readable_size
+from copilot.llm.choice import ModelChoice
+from copilot.llm.embedded.catalog import CATALOG, DEFAULT_MODEL, CatalogModel, Source, catalog_model
+from copilot.llm.embedded.pull import choose_source, open_hub, pull
+
+
+def list_models(_: Namespace) -> Outcome:
+    paths, cwd = Paths(os.environ), Path(current_folder())
+    choice = ModelChoice.parse(load_settings(paths, os.environ, cwd).settings.model)
+    file_in_use = None
+    with suppress(ModelError):
+        file_in_use = choice.model_file(paths, cwd) if choice.provider == "local" else None
+    lines, models = [], []
+    for model in CATALOG.values():
+        file = model.installed(paths)
+        mark, state = "*" if file and file == file_in_use else " ", "downloaded" if file else "not downloaded"
+        lines.append(f"{mark} {model.name:<13} {readable_size(model.installed_bytes)}  {state:<14}  {model.summary}")
+        models.append({"name": model.name, "size_bytes": model.installed_bytes, "installed": bool(file)})
+    return Outcome("\n".join([*lines, f"In use: {choice}"]), {"models": models, "current": str(choice)})
+
+
+def pull_model(arguments: Namespace) -> Outcome:
+    paths = Paths(os.environ)
+    model = catalog_model(arguments.name) if arguments.name else DEFAULT_MODEL
+    if (file := model.installed(paths)) and not arguments.force:
+        return Outcome(f"The model {model.name} is already downloaded.", {"name": model.name, "path": str(file)})
+    file = model.target(paths)
+    with open_hub(os.environ) as hub:
+        source = choose_source(hub, model)
+        say(_size_notice(model, source), 2)
+        if arguments.confirm and not _agrees():
+            raise Refused("Not downloaded.", hint="`shco model pull` gets it later.", code="declined")
+        try:
+            with ProgressBar() as bar:
+                pull(hub, model, source, file, bar.update)
+        except KeyboardInterrupt:
+            return Outcome("Interrupted.", {}, "fail", EXIT_INTERRUPTED, "interrupted", "`shco model pull` resumes.")
+    return Outcome(f"The model {model.name} is ready.", {"name": model.name, "path": str(file)})
+
+
+def _size_notice(model: CatalogModel, source: Source) -> str:
+    notice = f"The embedded model, {model.name}, is a {readable_size(source.size_bytes)} download"
+    return notice + (
+        f", and {readable_size(model.installed_bytes)} once converted." if source is model.weights else "."
+    )
+
+
+def _agrees() -> bool:
+    if not os.isatty(0):
+        return False
+    print("Download it now? [Y/n] ", end="", file=sys.stderr, flush=True)
+    answer = sys.stdin.readline()
+    return bool(answer) and answer.strip().lower() in ("", "y", "yes")
+
+
+def use_model(arguments: Namespace) -> Outcome:
+    paths, cwd = Paths(os.environ), Path(current_folder())
+    choice = ModelChoice.parse(arguments.model)
+    if choice.provider == "local" and choice.name and choice.name.lower() not in CATALOG:
+        choice = ModelChoice("local", str(choice.model_file(paths, cwd).absolute()))
+    save_model_choice(paths, str(choice))
+    settings = load_settings(paths, os.environ, cwd).settings
+    suggestion = None
+    try:
+        if choice.provider == "local":
+            choice.model_file(paths, cwd)
+        elif choice.provider != "none":
+            choice.remote_endpoint(settings, os.environ)
+    except ModelError as error:
+        suggestion = f"{error} {error.hint}"
+    if settings.model != str(choice):
+        suggestion = f"Here, SHCO_MODEL or the project's settings override it with {settings.model}."
+    return Outcome(f"The model is now {choice}.", {"model": str(choice)}, suggestion=suggestion)

@@ -1,0 +1,33 @@
+"""Printing how a command ended."""
+
+import os
+import sys
+
+from copilot.core.outcome import Outcome
+from copilot.core.text import printable
+
+_STYLES = {"dim": "2", "red": "31", "green": "32", "yellow": "33"}
+
+
+def paint(style: str, text: str, fd: int = 1) -> str:
+    coloured = os.isatty(fd) and not os.environ.get("NO_COLOR") and os.environ.get("TERM", "dumb") != "dumb"
+    return f"\x1b[{_STYLES[style]}m{printable(text)}\x1b[0m" if coloured else printable(text)
+
+
+def say(text: str, fd: int = 1) -> None:
+    """As UTF-8 whatever the locale, like everything that the daemon draws."""
+    stream = (sys.stdout if fd == 1 else sys.stderr).buffer
+    stream.write(f"{text}\n".encode(errors="replace"))
+    stream.flush()
+
+
+def report(outcome: Outcome, *, as_json: bool) -> int:
+    if as_json:
+        say(outcome.to_json())
+        return outcome.exit_code
+    fd = 2 if outcome.status == "fail" else 1
+    if outcome.message:
+        say(printable(outcome.message), fd)
+    if outcome.suggestion:
+        say(paint("dim", outcome.suggestion, fd), fd)
+    return outcome.exit_code
