@@ -65,18 +65,26 @@ class Call:
                 found.append(word)
         return found
 
-    def after_options(self, valued: Collection[str] = ()) -> tuple[Word, ...]:
-        """Everything from the first operand on: a subcommand, or the command that a wrapper starts."""
+    def split_options(self, valued: Collection[str] = ()) -> tuple["Call", tuple[Word, ...]]:
+        """The leading options, and all from the first operand on: a subcommand, or the command that is started."""
         index = 0
         while index < len(self.args) and self.args[index].text.startswith("-"):
-            index += 2 if self.args[index].text in valued else 1
-        return self.args[index:]
+            index += 2 if _takes_next(self.args[index].text, valued) else 1
+        return self.with_args(self.args[:index]), self.args[index:]
 
     def with_args(self, args: tuple[Word, ...]) -> "Call":
         return replace(self, args=args)
 
     def not_understood(self) -> Verdict:
         return risky(f"this use of `{self.program}` is not understood")
+
+
+def _takes_next(option: str, valued: Collection[str]) -> bool:
+    if option.startswith("--"):
+        return len(option) > 3 and any(name.startswith(option) for name in valued)
+    # In a cluster, the first letter that needs a value takes the rest of the word, if there is any.
+    first = next((index for index, letter in enumerate(option) if f"-{letter}" in valued), None)
+    return option in valued or first == len(option) - 1
 
 
 Judge = Callable[[Call], Verdict]

@@ -3,6 +3,7 @@
 import os
 import re
 from dataclasses import replace
+from itertools import dropwhile
 from pathlib import Path
 
 from copilot.core.plan import Effect, Verdict, worst
@@ -21,6 +22,16 @@ _HARMLESS_VARIABLES = re.compile(r"LC_\w+|LANG(UAGE)?|TZ|NO_COLOR|TERM|COLUMNS|C
 _BUILD_VARIABLES = re.compile(r"(C|CXX|CPP|LD|RUST)FLAGS|PYTHON(PATH|UNBUFFERED)|RUST_BACKTRACE|CLASSPATH")
 # Lower-case names are a script's own, except that zsh ties these to variables that steer it.
 _OWN_VARIABLES = re.compile(r"(?!(cd|f|man|module_)?path$|\w+_proxy$|npm_|\w+_functions$)[a-z_][a-z0-9_]*")
+# Programs that start another, each with its options that take a value.
+_WRAPPERS = {
+    **dict.fromkeys(("command", "builtin", "nohup", "noglob"), ""),
+    "exec": "-a",
+    "time": "-f -o --format --output",
+    "nice": "-n --adjustment",
+    "stdbuf": "-i -o -e --input --output --error",
+    "timeout": "-s -k --signal --kill-after",
+}
+_XARGS_VALUED = "-I -J -n -P -d -L -s -E -a --arg-file --delimiter --max-args --max-chars --max-procs".split()
 _FORK_BOMB = re.compile(r"([\w:]{1,30})\s*\(\)\s*\{\s*\1\s*\|\s*\1\s*&")
 
 
@@ -46,6 +57,10 @@ def _setting(name: str) -> Verdict:
     return risky(f"sets {name}, which can change what runs")
 
 
+def _is_assignment(word: Word) -> bool:
+    return bool(re.match(r"\w+=", word.text))
+
+
 class _Classifier:
     def __init__(self) -> None:
         self._depth = 0
@@ -55,7 +70,7 @@ class _Classifier:
             **table(
                 ("git", judge_git),
                 ("sudo doas su pkexec", self._as_another_user),
-                ("command builtin exec time nice nohup stdbuf timeout noglob", self._wrapper),
+                (" ".join(_WRAPPERS), self._wrapper),
                 ("env", self._env),
                 ("xargs", self._xargs),
                 ("sh bash zsh dash ksh", self._shell),
@@ -76,6 +91,9 @@ class _Classifier:
         parsed = parse(line)
         read_into = {word.text for part in parsed.commands if part.words[0].text == "read" for word in part.words}
         scopes = [replace(scope, assigned=scope.assigned | parsed.assigned | read_into | {"_", "REPLY"})]
+        if parsed.loops and any(part.words[0].text in ("cd", "pushd") for part in parsed.commands):
+            # Each round may begin somewhere else.
+            scopes.append(replace(scopes[0], cwd=None))
         visited = list(scopes)
         verdicts = [READS, *self._whole_line(parsed)]
         for command in parsed.commands:
@@ -83,8 +101,7 @@ class _Classifier:
             scopes = _after(command.words, scopes, parsed.straight)
             visited += [each for each in scopes if each not in visited][: 2 * _MOST_FOLDERS]
         for operator, target in parsed.redirects:
-            if not (operator.endswith("&") and re.fullmatch(r"\d+-?|-", target.text)):
-                verdicts += [each.writing(target) if ">" in operator else each.reading(target) for each in visited]
+            verdicts += [each.writing(target) if ">" in operator else each.reading(target) for each in visited]
         return worst(*verdicts)
 
     def _whole_line(self, parsed: ParsedLine) -> list[Verdict]:
@@ -124,15 +141,16 @@ class _Classifier:
 
     def _as_another_user(self, call: Call) -> Verdict:
         inner = [self.line(script.text, call.scope) for script in call.values("-c")]
-        inner.append(self.command(call.after_options(("-u", "-g", "-p", "-C", "-D", "-h")), call.scope))
+        _, rest = call.split_options("-u -g -p -C -D -h --user --group".split())
+        inner.append(self.command(tuple(dropwhile(_is_assignment, rest)), call.scope))
         return worst(risky(f"runs as another user ({call.program})"), *inner)
 
     def _wrapper(self, call: Call) -> Verdict:
-        rest = call.after_options(("-n", "-s", "-k", "-a"))
-        options = call.with_args(call.args[: len(call.args) - len(rest)])
+        options, rest = call.split_options(_WRAPPERS[call.program].split())
         if call.program == "command" and options.has("-v", "-V"):
             return READS
-        rest = rest[call.program == "timeout" :]
+        if call.program == "timeout" and rest and rest[0].literal:
+            rest = rest[1:]
         moves = rest and rest[0].text in ("cd", "pushd")
         if moves or (call.program == "time" and options.has("-o", "--output")):
             return call.not_understood()
@@ -140,28 +158,28 @@ class _Classifier:
         return worst(log, self.command(rest, call.scope))
 
     def _env(self, call: Call) -> Verdict:
-        rest = call.after_options(("-u",))
-        options = call.with_args(call.args[: len(call.args) - len(rest)])
+        options, rest = call.split_options(("-u", "-a", "-P", "--unset", "--argv0"))
         verdicts = [call.not_understood() if options.has("-S", "-C", "--split-string", "--chdir") else READS]
-        while rest and re.match(r"\w+=", rest[0].text):
+        while rest and _is_assignment(rest[0]):
             verdicts.append(_setting(rest[0].text.partition("=")[0]))
             rest = rest[1:]
         last = self.command(rest, call.scope) if rest else risky("prints the environment, which may hold secrets")
         return worst(*verdicts, last)
 
     def _xargs(self, call: Call) -> Verdict:
-        rest = call.after_options(("-I", "-n", "-P", "-d", "-L", "-s", "-E", "-a"))
-        options = call.with_args(call.args[: len(call.args) - len(rest)])
-        marks = [word.text for word in options.values("-I", "-i", "--replace")] + ["{}"]
+        options, rest = call.split_options(_XARGS_VALUED)
+        # The mark follows -I, which may close a cluster, so every option's value is taken for one.
+        marks = [re.sub(r"^(--[\w-]+=?|-\w*?[IJi]|-.*)", "", text) for text in options.texts] + ["{}"]
+        marks = marks if options.has("-I", "-J", "-i", "--replace") else []
         rest = tuple(
             replace(word, computed=True) if any(mark and mark in word.text for mark in marks) else word for word in rest
         )
-        return self.command((*(rest or (Word("echo"),)), Word("$input", computed=True)), call.scope)
+        started = self.command((*(rest or (Word("echo"),)), Word("$input", computed=True)), call.scope)
+        return worst(started, *map(call.scope.reading, options.values("-a", "--arg-file")))
 
     def _shell(self, call: Call) -> Verdict:
-        rest = call.after_options(("-o", "-O"))
-        options = call.with_args(call.args[: len(call.args) - len(rest)])
-        if not rest or options.has("-s", "-i", "--rcfile", "--init-file"):
+        options, rest = call.split_options(("-o", "-O"))
+        if not rest or rest[0].text.startswith("+") or options.has("-s", "-i", "--rcfile", "--init-file"):
             return risky(f"gives `{call.program}` commands that cannot be seen")
         if not options.has("-c"):
             return worst(call.scope.running(), call.scope.running(rest[0]))

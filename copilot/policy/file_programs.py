@@ -15,6 +15,10 @@ _SED_COMMAND = re.compile(
     r"(?:[sy](?P<d>[^\\\n\w\s])(?:(?:\\.|(?!(?P=d))[^\\])*(?P=d)){2}[gipI\d]*|[aic][ \\][^\n]*|[pdDPnNqQgGhHx={])"
     r"(?:\s*(?:[;\n}]|$)|(?<=\{))[\s;}]*"
 )
+_SED_OPTION = re.compile(
+    r"-[nErsuz]*(i[^/]*)?|-e.*|--(|quiet|silent|regexp-extended|null-data|in-place(=[^/]*)?|expression(=.*)?)", re.S
+)
+_FIND_FILTER = re.compile(r"-\w*(name|path|regex|time|min|size|newer\w*|empty|user|used|group|perm|samefile|inum)")
 _FIND_RUNS = ("-exec", "-execdir", "-ok", "-okdir")
 _FIND_WRITES = ("-fprint", "-fprint0", "-fprintf", "-fls")
 
@@ -27,8 +31,11 @@ def _reads_files(call: Call) -> Verdict:
     return worst(READS, *map(call.scope.reading, call.args))
 
 
-def _writes_operands(call: Call) -> Verdict:
-    return worst(READS, *map(call.scope.writing, call.operands(("-m", "-s", "-d", "-t", "-r"))))
+def _writes_operands(*valued: str) -> Judge:
+    def judge(call: Call) -> Verdict:
+        return worst(READS, *map(call.scope.writing, call.operands(valued)))
+
+    return judge
 
 
 def _reads_unless(*options: str) -> Judge:
@@ -44,7 +51,10 @@ def _reads_then_writes(*valued: str) -> Judge:
     """A filter whose second operand is its output."""
 
     def judge(call: Call) -> Verdict:
-        return worst(_reads_files(call), *map(call.scope.writing, call.operands(valued)[1 - ("-" in call.texts) :]))
+        operands = call.operands(valued)
+        # A word that expands may be both.
+        only_read = "-" not in call.texts and operands and not (operands[0].glob or call.scope.is_opaque(operands[0]))
+        return worst(_reads_files(call), *map(call.scope.writing, operands[1:] if only_read else operands))
 
     return judge
 
@@ -65,6 +75,12 @@ def _grep(call: Call) -> Verdict:
     return worst(READS, *map(call.scope.reading, files + call.values("-f", "--include")))
 
 
+def _jq(call: Call) -> Verdict:
+    if any(re.search(r"(?<![\w.])env\b|\$ENV", word.text) for word in call.operands()[:1]):
+        return risky("prints the environment, which may hold secrets")
+    return _reads_files(call)
+
+
 def _sort(call: Call) -> Verdict:
     outputs = call.values("-o", "--output")
     if call.opaque or call.has("--compress-program") or (call.has("-o", "--output") and not outputs):
@@ -73,11 +89,13 @@ def _sort(call: Call) -> Verdict:
 
 
 def _sed(call: Call) -> Verdict:
+    call = call.with_args(tuple(replace(word, text=re.sub(r"^-[nErsuz]+e", "-e", word.text)) for word in call.args))
+    plain_options = all(_SED_OPTION.fullmatch(text) for text in call.texts if text.startswith("-"))
     files = call.operands(("-e", "--expression"))
     scripts = call.values("-e", "--expression")
     if not scripts:
         scripts, files = files[:1], files[1:]
-    if call.opaque or call.has("-f", "--file") or not all(_is_plain_sed(script) for script in scripts):
+    if call.opaque or not plain_options or not all(_is_plain_sed(script) for script in scripts):
         return call.not_understood()
     judge = call.scope.writing if call.has("-i", "--in-place") else call.scope.reading
     return worst(READS, *map(judge, files))
@@ -94,9 +112,10 @@ def _is_plain_sed(script: Word) -> bool:
 
 def _awk(call: Call) -> Verdict:
     program, *files = call.operands(("-F", "-v")) or [Word("")]
-    acts = re.search(r"system|getline|ENVIRON|@|(?<!\|)\|(?!\|)|\bprintf?\b[^;}]*>", program.text)
+    acts = re.search(r"system|getline|ENVIRON|@|(?<!\|)\|(?!\|)", program.text)
+    redirects = ">" in program.text.partition("print")[2]
     options = [text for text in call.texts if text.startswith("-") and not text.startswith(("-F", "-v"))]
-    if acts or options or call.scope.is_opaque(program):
+    if acts or redirects or options or call.scope.is_opaque(program):
         return call.not_understood()
     return worst(READS, *map(call.scope.reading, files))
 
@@ -107,7 +126,7 @@ def _find(call: Call) -> Verdict:
     rest = [word for word in call.args if word.text not in ("-H", "-L", "-P")]
     first_test = next((index for index, word in enumerate(rest) if word.text[:1] in "-(!"), len(rest))
     starts = rest[:first_test] or [Word(".")]
-    filtered = any(re.search(r"name|path|regex|time|min$|size|newer|empty|user|perm", text) for text in call.texts)
+    filtered = any(map(_FIND_FILTER.fullmatch, call.texts))
     wipe = None if filtered else next(filter(None, map(call.scope.wiping, starts)), None)
     verdicts = [READS]
     words = iter(rest)
@@ -122,9 +141,10 @@ def _find(call: Call) -> Verdict:
                 if part.text == ";" or (part.text == "+" and command and command[-1].text == "{}"):
                     break
                 command.append(replace(part, computed=True) if "{}" in part.text else part)
-            verdicts.append(call.judge(tuple(command), call.scope))
+            scope = replace(call.scope, cwd=None) if word.text.endswith("dir") else call.scope
+            verdicts.append(call.judge(tuple(command), scope))
             verdicts += map(call.scope.reading, [*starts, *call.values("-name", "-iname")])
-            if wipe and command and command[0].text == "rm":
+            if wipe and command and os.path.basename(command[0].text) == "rm":
                 verdicts.append(wipe)
     return worst(*verdicts)
 
@@ -166,7 +186,9 @@ def _change_mode(call: Call) -> Verdict:
         operands = operands[1:]
     wipes = filter(None, map(call.scope.wiping, operands if call.has("-R", "--recursive") else []))
     owner = [] if call.program == "chmod" else [risky("changes who owns files")]
-    return worst(READS, *wipes, *owner, *map(call.scope.writing, operands))
+    # A computed mode may bring files along.
+    unseen = call.not_understood() if call.opaque else READS
+    return worst(*wipes, *owner, *map(call.scope.writing, operands), unseen)
 
 
 def _tar(call: Call) -> Verdict:
@@ -184,7 +206,7 @@ def _tar(call: Call) -> Verdict:
 
 def _compress(call: Call) -> Verdict:
     to_screen = call.has("-c", "--stdout", "-l", "--list", "-t", "--test")
-    return _reads_files(call) if to_screen else _writes_operands(call)
+    return _reads_files(call) if to_screen else _writes_operands("-S")(call)
 
 
 def _disk_copy(call: Call) -> Verdict:
@@ -210,7 +232,7 @@ FILE_PROGRAMS = table(
         _harmless,
     ),
     (
-        "cat tac head tail wc cut paste join comm nl fold fmt column rev od hexdump strings cmp diff jq md5sum cksum"
+        "cat tac head tail wc cut paste join comm nl fold fmt column rev od hexdump strings cmp diff md5sum cksum"
         " sha1sum sha256sum sha512sum shasum zcat bzcat xzcat expand unexpand nm objdump readelf size",
         _reads_files,
     ),
@@ -225,11 +247,15 @@ FILE_PROGRAMS = table(
     ("xxd", _reads_then_writes("-l", "-s", "-c", "-g")),
     ("date", _reports_only("-u", "-R", "-I", "--utc")),
     ("hostname", _reports_only("-s", "-f", "-i", "-I")),
+    ("jq", _jq),
     ("sort", _sort),
     ("sed", _sed),
     ("awk gawk mawk", _awk),
     ("find", _find),
-    ("mkdir touch tee truncate dos2unix", _writes_operands),
+    ("tee dos2unix", _writes_operands()),
+    ("mkdir", _writes_operands("-m")),
+    ("touch", _writes_operands("-d", "-t", "-r")),
+    ("truncate", _writes_operands("-s", "-r")),
     ("rm rmdir unlink", _remove),
     ("cp mv ln", _copy),
     ("chmod chown chgrp", _change_mode),

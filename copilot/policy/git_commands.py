@@ -28,8 +28,7 @@ _REASONS = {"push": "publishes commits", "clean": "deletes untracked files", "re
 
 
 def judge_git(call: Call) -> Verdict:
-    rest = call.after_options(("-C", "-c"))
-    leading = call.with_args(call.args[: len(call.args) - len(rest)])
+    leading, rest = call.split_options(("-C", "-c"))
     folders = leading.values("-C")
     plain = {"-C", "--no-pager", "-P", "--version", "--no-optional-locks", *(folder.text for folder in folders)}
     if call.opaque or len(folders) > 1 or not plain.issuperset(leading.texts):
@@ -42,7 +41,7 @@ def judge_git(call: Call) -> Verdict:
 
 
 def _subcommand(name: str, call: Call) -> Verdict:
-    operands = [word.text for word in call.operands(("-m", "-b", "-c"))]
+    operands = [word.text for word in call.operands(("-m", "-am", "--message", "-b", "-c"))]
     if call.has(*_RUNS_PROGRAMS) or (name == "grep" and call.has("-O")) or any("::" in text for text in operands):
         return call.not_understood()
     if name in _READING:

@@ -12,10 +12,12 @@ MAX_NESTING = 200
 
 _SIMPLE = ("command", "declaration_command", "unset_command")
 _SUBSTITUTIONS = ("command_substitution", "process_substitution")
-_BRANCHING = (";", "&", "||", "subshell", "if_statement", "for_statement", "while_statement", "case_statement")
+_LOOPS = ("for_statement", "c_style_for_statement", "while_statement")
+_BRANCHING = (";", "&", "||", "subshell", "if_statement", "case_statement", *_LOOPS)
 _VARIABLE = re.compile(r"\$(\w+)|\$\{(\w+)\}")
 # Spellings in which the grammar and a real shell disagree about what runs.
-_MISREAD = re.compile(r"\S\\\n\S|\$\{[(~=]|@P\}|\$\[|[\x00\r\x0b\x0c]")
+# A subscript is evaluated even inside single quotes, and zsh takes `>!` for one operator.
+_MISREAD = re.compile(r"\S\\\n\S|\$\{[(~=]|@P\}|\$\[|[\x00\r\x0b\x0c]|\w\[[^\]\[]*(\$\(|`)|>&?!")
 _HIDDEN_SUBSTITUTION = re.compile(r"(?<!\\)(?:\\\\)*(?:`|\$\(|[<>]\()")
 
 
@@ -45,12 +47,14 @@ class SimpleCommand:
 @dataclass
 class ParsedLine:
     commands: list[SimpleCommand] = field(default_factory=list)
+    # Only those that name a file, so not `2>&1`.
     redirects: list[tuple[str, Word]] = field(default_factory=list)
     assigned: set[str] = field(default_factory=set)
     expanded: set[str] = field(default_factory=set)
     functions: set[str] = field(default_factory=set)
     # Only `&&` joins the commands, so that each `cd` is known to hold for the rest.
     straight: bool = True
+    loops: bool = False
     understood: bool = True
 
 
@@ -89,13 +93,15 @@ class _Reader:
         parsed = self._parsed
         if node.type in _BRANCHING or node.type in _SUBSTITUTIONS:
             parsed.straight = False
+        parsed.loops |= node.type in _LOOPS
         if node.type == "redirected_statement":
             self._note_late_words(node)
         elif node.type in _SIMPLE:
             self._add_command(node)
         elif node.type == "file_redirect" and (target := node.child_by_field_name("destination")):
             operator = next(child.type for child in node.children if not child.is_named)
-            parsed.redirects.append((operator, self._word([target])))
+            if not (operator.endswith("&") and re.fullmatch(r"\d+-?|-", self._text(target))):
+                parsed.redirects.append((operator, self._word([target])))
         elif node.type in ("variable_assignment", "for_statement", "function_definition"):
             name = node.child_by_field_name("variable" if node.type == "for_statement" else "name")
             names = parsed.functions if node.type == "function_definition" else parsed.assigned
@@ -105,8 +111,10 @@ class _Reader:
         elif node.type == "heredoc_body":
             parsed.understood &= "`" not in self._text(node) or self._is_quoted_heredoc(node)
             parsed.understood &= "$(" not in self._text(node) or self._is_quoted_heredoc(node)
-        elif (node.type in ("word", "regex", "extglob_pattern") and _HIDDEN_SUBSTITUTION.search(self._text(node))) or (node.type == "command_substitution" and "\\`" in self._text(node)):
-            parsed.understood = False
+        elif node.type in ("word", "regex", "extglob_pattern"):
+            parsed.understood &= not _HIDDEN_SUBSTITUTION.search(self._text(node))
+        elif node.type == "command_substitution":
+            parsed.understood &= "\\`" not in self._text(node)
 
     def _is_quoted_heredoc(self, body: Node) -> bool:
         starts = [node for node in (body.parent.children if body.parent else []) if node.type == "heredoc_start"]
@@ -171,7 +179,7 @@ class _Reader:
             else:
                 text += raw
                 computed = True
-        computed |= bool(re.search(r"\{.*(,|\.\.).*\}", bare[:1000]))
+        computed |= bool(re.search(r",|\.\.", bare.partition("{")[2].rpartition("}")[0]))
         span = self._offset(nodes[0].start_byte), self._offset(nodes[-1].end_byte)
         return Word(text, *span, tuple(variables), computed, glob=bool(re.search(r"[*?]|\[.", bare)))
 

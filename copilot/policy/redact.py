@@ -12,7 +12,9 @@ from copilot.core.files import read_text_or_empty
 
 SHORTEST_SECRET = 6
 _SECRET_WORD = r"(?:secret|token|passw(?:or)?d|passphrase|credentials?|(?:api|access|private|signing|master)[_-]?key)"
-_SECRET_NAME = re.compile(rf"{_SECRET_WORD}(?![a-z])|(?:^|_)(?:key|pass|auth|dsn|salt|pat)$|._pwd$", re.I)
+_SECRET_NAME = re.compile(
+    rf"{_SECRET_WORD}(?![a-z])|(?:^|_)(?:secrets|passwords|key|pass|auth|dsn|salt|pat)$|._pwd$", re.I
+)
 # Ordinary settings, which would blank out the same word wherever it stood.
 _PLAIN_VALUE = re.compile(
     r"(?i)true|false|local(host)?|development|production|staging|testing|default|enabled|disabled|warning|verbose"
@@ -39,7 +41,9 @@ _SHAPES = tuple(
         r"\b(?:mysql\w{0,10}|mariadb)\b[^\n]{0,200}?\s-p['\"]?([^\s'\"]+)",
         rf"""(?i){_SECRET_WORD}(?:_key)?["']?[ \t]{{0,3}}[:=][ \t]{{0,3}}["']([^\s"'$][^"'\n]{{5,200}})["']""",
         rf"(?i){_SECRET_WORD}(?:_key)?=([\w+/@!#%^*~.:-]{{6,}}=*)(?![\w+/@!#%^*~.:(\[,)-])",
-        rf"(?i){_SECRET_WORD}(?:_key)?[ \t]?[:=][ \t]((?=[\w+/-]{{0,80}}\d)[\w+/@!#%^*~-]{{8,}}=*)(?=\s|\Z)",
+        rf"(?i){_SECRET_WORD}(?:_key)?[ \t]?[:=][ \t]((?=[\w+/-]{{0,80}}\d)[\w+/@!#%^*~-]{{8,}}=*)(?=[\s\x1b]|\Z)",
+        # As logs put it. Digits inside the value, or nothing else, tell it from a variable such as `password2`.
+        rf"(?i){_SECRET_WORD}[:=] ?((?=[a-z]{{0,80}}\d(?:\d{{3}}|\d{{0,2}}[a-z]))[a-z\d]{{8,200}})(?=[\s\x1b,;]|\Z)",
         # Not a secret, but it would end the prompt's turn in the model's own markup.
         r"<\|[a-z_]{2,30}\|>",
     )

@@ -76,6 +76,9 @@ class Scope:
         values = {**self.env, "HOME": str(self.workspace.home), "PWD": str(self.cwd or "")}
         if self.is_opaque(word) or "\0" in word.text or not all(values.get(name) for name in word.variables):
             return None
+        # Unquoted, such a value would become several paths.
+        if any(re.search(r"[\s*?\[]", values[name]) for name in word.variables if name not in ("HOME", "PWD")):
+            return None
         text = word.text
         for name in word.variables:
             text = re.sub(rf"\$\{{{name}\}}|\${name}\b", values[name].replace("\\", r"\\"), text)

@@ -1,6 +1,7 @@
 """Compilers, interpreters, build tools and package managers."""
 
 import os
+import re
 from dataclasses import replace
 
 from copilot.core.plan import Verdict, worst
@@ -15,11 +16,11 @@ _PYTHON_MODULES = frozenset(
 )
 
 
-def _in_workspace(call: Call, *output_options: str) -> Verdict:
+def _in_workspace(call: Call, *output_options: str, searched: tuple[str, ...] = ()) -> Verdict:
     """Runs the project's code here, and is pointed at no folder or output elsewhere."""
     if call.opaque:
         return call.not_understood()
-    named = [word for word in call.operands() if word.text.startswith(("/", "~", ".."))]
+    named = [word for word in call.operands((*output_options, *searched)) if word.text.startswith(("/", "~", ".."))]
     outputs = call.values(*_FOLDER_OPTIONS, *output_options)
     return worst(call.scope.running(), *map(call.scope.writing, outputs), *map(call.scope.running, named))
 
@@ -38,7 +39,7 @@ def _task_runner(call: Call) -> Verdict:
         return call.not_understood()
     tasks = [
         word
-        for word in call.operands(("-C", "-f", "-j", "-p"))
+        for word in call.operands(("-C", "-f"))
         # A variable on the command line can be run by a recipe, unless it holds one plain option or number.
         if not word.text.partition("=")[2].lstrip("-").isalnum() or word.text.startswith(("SHELL", "CC", "CXX"))
     ]
@@ -48,7 +49,8 @@ def _task_runner(call: Call) -> Verdict:
 def _compiler(call: Call) -> Verdict:
     if any(text.startswith(("-wrapper", "-fplugin", "-specs", "-B", "@", "-J")) for text in call.texts):
         return call.not_understood()
-    return _in_workspace(call, "-o", "-MF", "--out-dir", "--outDir", *(("-d",) if call.program == "javac" else ()))
+    outputs = ("-o", "-MF", "--out-dir", "--outDir", *(("-d",) if call.program == "javac" else ()))
+    return _in_workspace(call, *outputs, searched=("-I", "-L", "-isystem"))
 
 
 def _checker(call: Call) -> Verdict:
@@ -63,9 +65,10 @@ def _cmake(call: Call) -> Verdict:
 
 def _interpreter(*inline_options: str) -> Judge:
     def judge(call: Call) -> Verdict:
-        rest = call.after_options(("-W", "-X", "-cp", "-classpath"))
-        options = call.with_args(call.args[: len(call.args) - len(rest)])
-        if options.has(*inline_options) or "-" in options.texts:
+        options, rest = call.split_options(("-W", "-X", "-cp", "-classpath"))
+        # After an option that may take a value, what looks like the script may be that value.
+        unsure = options.args and not re.fullmatch(r"-[uBO]+|-jar|--.*=.*", options.texts[-1])
+        if (call if unsure else options).has(*inline_options) or "-" in options.texts:
             return risky(f"runs code given to `{call.program}` on the command line")
         if "--test" in options.texts:
             return _in_workspace(call)
@@ -77,8 +80,7 @@ def _interpreter(*inline_options: str) -> Judge:
 
 
 def _python(call: Call) -> Verdict:
-    rest = call.after_options(("-W", "-X"))
-    options = call.with_args(call.args[: len(call.args) - len(rest)])
+    options, rest = call.split_options(("-W", "-X"))
     if not options.has("-m") or options.has("-c"):
         return _interpreter("-c")(call)
     if not rest or options.texts[-1] != "-m":
@@ -143,8 +145,10 @@ def _environment_runner(call: Call) -> Verdict:
 
 
 def _npx(call: Call) -> Verdict:
-    if call.args and call.scope.cwd and os.path.isfile(call.scope.cwd / "node_modules/.bin" / call.texts[0]):
-        return call.scope.running(replace(call.args[0], text=f"node_modules/.bin/{call.texts[0]}"))
+    if call.args and call.scope.cwd:
+        installed = replace(call.args[0], text=f"node_modules/.bin/{call.texts[0]}")
+        if os.path.isfile(call.scope.cwd / installed.text):
+            return call.scope.running(installed)
     return risky("downloads and runs a package")
 
 
