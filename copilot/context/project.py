@@ -1,0 +1,106 @@
+"""What a project offers to run: its targets, scripts, package manager and documented commands."""
+
+import json
+import re
+import shlex
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from copilot.core.files import read_text_or_empty
+
+MAKEFILES = ("GNUmakefile", "makefile", "Makefile")
+_LOCK_FILES = {"pnpm-lock.yaml": "pnpm", "yarn.lock": "yarn", "bun.lock": "bun", "bun.lockb": "bun"}
+_GUIDES = ("README*", "readme*", "CONTRIBUTING*", "DEVELOPMENT*", "HACKING*", "INSTALL*")
+_MOST_INCLUDES = 50
+# The file that marks a kind of project, and how that kind is built and tested.
+_CONVENTIONS = (
+    ("Cargo.toml", "cargo build", "cargo test"),
+    ("go.mod", "go build ./...", "go test ./..."),
+    ("CMakeLists.txt", "cmake -S . -B build && cmake --build build", "ctest --test-dir build --output-on-failure"),
+    ("pom.xml", "mvn -q compile", "mvn -q test"),
+    ("gradlew", "./gradlew assemble", "./gradlew test"),
+)
+
+
+def makefile(folder: Path) -> Path | None:
+    return next((folder / name for name in MAKEFILES if (folder / name).is_file()), None)
+
+
+def make_targets(file: Path | None) -> list[str]:
+    """Read, not asked of make, since even `make -n` runs `$(shell ...)`."""
+    files, targets = [file] if file else [], []
+    for current in files:
+        text = read_text_or_empty(current).replace("\\\n", " ")
+        for names in re.findall(r"(?m)^([^\s:#=][^:#=\n]*)::?(?![:=])", text) + re.findall(
+            r"(?m)^\.PHONY *:(.*)", text
+        ):
+            targets += [name for name in names.split() if re.fullmatch(r"\w[\w./+-]*", name)]
+        for names in re.findall(r"(?m)^[-s]?include +(.+)", text):
+            included = [files[0].parent / name for name in names.split()]
+            files += [path for path in included if path not in files and len(files) < _MOST_INCLUDES]
+    return list(dict.fromkeys(targets))
+
+
+def nearest(folder: Path, name: str, top: Path) -> Path | None:
+    """`name` in this folder or the closest above it, going no higher than `top`."""
+    places = [folder, *(parent for parent in folder.parents if parent.is_relative_to(top))]
+    return next((place / name for place in places if (place / name).exists()), None)
+
+
+def package_section(manifest: Path | None, *sections: str) -> dict[str, str]:
+    try:
+        package: Any = json.loads(read_text_or_empty(manifest)) if manifest else {}
+        return {str(name): str(value) for section in sections for name, value in package.get(section, {}).items()}
+    except (ValueError, AttributeError, RecursionError):
+        return {}
+
+
+def package_manager(folder: Path, top: Path) -> str:
+    return next((manager for lock, manager in _LOCK_FILES.items() if nearest(folder, lock, top)), "npm")
+
+
+def documented_commands(folder: Path) -> Iterator[str]:
+    """What the project's guides set as code, in their order."""
+    for guide in sorted({path for pattern in _GUIDES for path in folder.glob(pattern)}):
+        fenced = False
+        for line in read_text_or_empty(guide).splitlines():
+            if line.lstrip().startswith("```"):
+                fenced = not fenced
+            elif fenced or line.startswith(("    ", "\t", "$ ")):
+                yield re.sub(r"^\$ |\s+#.*", "", line.strip())
+            else:
+                yield from re.findall(r"`([^`]+)`", line)
+
+
+def script_command(script: Path, cwd: Path) -> str | None:
+    """How to run one of the project's scripts from `cwd`."""
+    runner = {".py": "python3", ".sh": "bash", ".js": "node", ".mjs": "node", ".cjs": "node"}.get(script.suffix)
+    if not script.is_relative_to(cwd):
+        return None
+    name = str(script.relative_to(cwd))
+    if runner:
+        return f"{runner} {shlex.quote(name)}"
+    return shlex.quote(f"./{name}") if script.stat().st_mode & 0o100 else None
+
+
+def usual_command(folder: Path, *, tests: bool) -> str | None:
+    """How this project is built, or tested."""
+    wanted = ("test", "check", "tests") if tests else ("build",)
+    if file := makefile(folder):
+        if not tests:
+            return "make"
+        if target := next((name for name in wanted if name in make_targets(file)), None):
+            return f"make {target}"
+    scripts = package_section(folder / "package.json", "scripts")
+    if script := next((name for name in wanted if name in scripts), None):
+        return f"{package_manager(folder, folder)} run {script}"
+    for marker, build, test in _CONVENTIONS:
+        if (folder / marker).exists():
+            return test if tests else build
+    python_tests = [*folder.glob("test*.py"), *folder.glob("tests/test*.py")]
+    if not (tests and python_tests):
+        return None
+    if all("unittest" in read_text_or_empty(path) for path in python_tests[:20]):
+        return "python3 -m unittest" + (" discover -s tests" if python_tests[0].parent != folder else "")
+    return "python3 -m pytest"

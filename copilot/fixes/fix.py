@@ -1,0 +1,33 @@
+"""What a rule proposes."""
+
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+from copilot.core.plan import EditFile
+from copilot.policy.parse import parse
+
+
+@dataclass(frozen=True)
+class Fix:
+    diagnosis: str
+    # The failed command, or its correction. Its passing is the proof.
+    command: str
+    # What has to be done first: a command, or an edit.
+    setup: str = ""
+    edit: EditFile | None = None
+    # Where to run, when that is not where it failed.
+    folder: Path | None = None
+
+    @property
+    def line(self) -> str:
+        if not self.setup:
+            return self.command
+        return f"{self.setup} && {grouped(self.command)}"
+
+
+def grouped(command: str) -> str:
+    """Safe to put after `&&`: every part of it then depends on what came before."""
+    if parse(command).straight or not re.search(r"[;\n]|\|\|", command):
+        return command
+    return f"{{ {command}\n}}" if re.search(r"[#\n]|[;&]\s*$", command) else f"{{ {command}; }}"

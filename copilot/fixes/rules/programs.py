@@ -1,0 +1,140 @@
+"""The program could not be started."""
+
+import os
+import shlex
+from collections.abc import Iterator
+from contextlib import suppress
+
+from copilot.context.project import nearest
+from copilot.core.files import read_text_or_empty
+from copilot.fixes.fix import Fix
+from copilot.fixes.situation import Invocation, Situation
+from copilot.fixes.spelling import closest
+
+NOT_FOUND = 127
+_BUILTINS = frozenset(
+    "alias bg bind builtin cd command declare dirs disown echo eval exec exit export fg hash history jobs kill let"
+    " local popd printf pushd pwd read return set setopt shift shopt source test trap type typeset ulimit umask"
+    " unalias unset wait which . : [ true false".split()
+)
+# Of two programs that are equally near, the everyday one was meant.
+_EVERYDAY = frozenset(
+    "cargo cat cd chmod clear cmake cp curl diff docker echo find g++ gcc git go grep head java javac kubectl less ls"
+    " make man mkdir mv mvn node npm npx pip pip3 pytest python python3 rm rustc sed sort ssh sudo tail tar tmux"
+    " touch vim yarn bash".split()
+)
+_OTHER_NAMES = {
+    "python": ("python3",),
+    "py": ("python3",),
+    "pip": ("pip3",),
+    "nodejs": ("node",),
+    "node": ("nodejs",),
+    "gmake": ("make",),
+    "fd": ("fdfind",),
+    "bat": ("batcat",),
+}
+_WRAPPER_SCRIPTS = {"gradle": "gradlew", "mvn": "mvnw"}
+
+
+def unknown_programs(situation: Situation) -> Iterator[Invocation]:
+    # In a pipeline, the status is that of the last command.
+    if situation.failure.exit_code != NOT_FOUND and not ("|" in situation.command and situation.failure.output):
+        return
+    for invocation in situation.invocations:
+        name = invocation.words[0]
+        known = name.text in _BUILTINS or name.text in situation.names.functions or situation.which(name.text)
+        if name.literal and "/" not in name.text and not known and situation.may_blame(name.text):
+            yield invocation
+
+
+def local_program(situation: Situation) -> Iterator[Fix]:
+    for invocation in unknown_programs(situation):
+        word = invocation.words[0]
+        for name in (word.text, _WRAPPER_SCRIPTS.get(word.text), f"{word.text}.sh", f"node_modules/.bin/{word.text}"):
+            file = nearest(invocation.cwd, name, situation.workspace.root) if name else None
+            if file and file.is_file() and (os.access(file, os.X_OK) or read_text_or_empty(file).startswith("#!")):
+                relative = os.path.relpath(file, invocation.cwd)
+                command = situation.with_word(word, relative if "/" in relative else f"./{relative}")
+                setup = "" if os.access(file, os.X_OK) else f"chmod +x {situation.spell(file)}"
+                yield Fix(f"`{word.text}` is in the project, not on PATH.", command, setup)
+
+
+def program_under_another_name(situation: Situation) -> Iterator[Fix]:
+    for invocation in unknown_programs(situation):
+        word = invocation.words[0]
+        for name in filter(situation.which, _OTHER_NAMES.get(word.text, ())):
+            yield Fix(f"Here, `{word.text}` is called `{name}`.", situation.with_word(word, name))
+
+
+def mistyped_program(situation: Situation) -> Iterator[Fix]:
+    for invocation in unknown_programs(situation):
+        word = invocation.words[0]
+        # A well-known program that is missing needs installing, not respelling.
+        if word.text in _EVERYDAY:
+            continue
+        own = situation.names.functions | situation.names.aliases.keys()
+        if name := closest(word.text, _programs_on_path(situation) | _BUILTINS | own, favoured=_EVERYDAY):
+            yield Fix(f"`{word.text}` is a typo for `{name}`.", situation.with_word(word, name))
+
+
+def missing_space(situation: Situation) -> Iterator[Fix]:
+    for invocation in unknown_programs(situation):
+        word = invocation.words[0]
+        for name in sorted(_EVERYDAY, key=len, reverse=True):
+            rest = word.text.removeprefix(name)
+            if rest == word.text or not rest or not (name in _BUILTINS or situation.which(name)):
+                continue
+            is_option = rest.startswith("-") and len(rest) <= 4
+            if (
+                is_option
+                or (invocation.cwd / rest).exists()
+                or (name == "git" and rest in situation.git().subcommands())
+            ):
+                line = situation.command
+                yield Fix("A space is missing.", f"{line[: word.start]}{name} {shlex.quote(rest)}{line[word.end :]}")
+
+
+def pasted_prompt(situation: Situation) -> Iterator[Fix]:
+    if situation.failure.exit_code == NOT_FOUND and situation.command.startswith(("$ ", "% ")):
+        yield Fix("The prompt sign was pasted along with the command.", situation.command[2:].lstrip())
+
+
+def not_executable(situation: Situation) -> Iterator[Fix]:
+    typed = [
+        situation.path(call.words[0].text, call.cwd) for call in situation.invocations if "/" in call.words[0].text
+    ]
+    named = [situation.path(name) for name in situation.all_said(r"([^\s:]+): Permission denied")]
+    for file in (typed if situation.failure.exit_code == 126 else []) + named:
+        if not file.is_file() or file.stat().st_mode & 0o111 or not situation.workspace.contains(file):
+            continue
+        with file.open("rb") as handle:
+            is_program = handle.read(4).startswith((b"#!", b"\x7fELF")) or file.suffix == ".sh"
+        if is_program:
+            yield Fix(f"{file.name} is not executable.", situation.command, f"chmod +x {situation.spell(file)}")
+        elif runner := {".py": "python3", ".js": "node", ".rb": "ruby"}.get(file.suffix):
+            for call in situation.invocations:
+                if situation.path(call.words[0].text, call.cwd) == file:
+                    line, start = situation.command, call.words[0].start
+                    yield Fix(f"{file.name} needs `{runner}` to run it.", f"{line[:start]}{runner} {line[start:]}")
+
+
+def wrong_shell(situation: Situation) -> Iterator[Fix]:
+    for invocation in situation.running("sh", "dash"):
+        for script in invocation.operands()[:1]:
+            first_line = read_text_or_empty(situation.path(script.text, invocation.cwd)).partition("\n")[0]
+            bashism = situation.said(
+                r"Bad substitution|Illegal option -o|\[\[: not found|\"\(\" unexpected|source: not"
+            )
+            if (first_line.startswith("#!") and "bash" in first_line) or bashism:
+                yield Fix(
+                    f"{script.text} is written for bash, not sh.", situation.with_word(invocation.words[0], "bash")
+                )
+
+
+def _programs_on_path(situation: Situation) -> set[str]:
+    names: set[str] = set()
+    # WSL puts Windows folders on PATH, and listing those takes seconds.
+    for folder in {folder for folder in situation.env.get("PATH", "").split(":") if not folder.startswith("/mnt/")}:
+        with suppress(OSError):
+            names.update(os.listdir(folder))
+    return names

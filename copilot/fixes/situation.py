@@ -1,0 +1,132 @@
+"""A failure with its surroundings, as the rules and the locators see it."""
+
+import os
+import re
+import shlex
+import shutil
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import islice
+from pathlib import Path
+
+from copilot.context.failure import Failure
+from copilot.core.workspace import Workspace
+from copilot.git.repository import Repository
+from copilot.policy.classify import program_name
+from copilot.policy.parse import Word, parse
+from copilot.shells.asked import ShellNames
+
+MOST_ENTRIES = 20_000
+_WRAPPERS = frozenset("sudo time env nice nohup command exec noglob".split())
+_SEARCHED_CHARS = 20_000
+
+
+@dataclass(frozen=True)
+class Invocation:
+    """One simple command of the failed line, without wrappers such as `sudo`, and the folder it ran in."""
+
+    words: tuple[Word, ...]
+    cwd: Path
+
+    @property
+    def program(self) -> str:
+        return program_name(self.words[0].text)
+
+    @property
+    def arguments(self) -> list[str]:
+        return [word.text for word in self.words[1:]]
+
+    def operands(self, *takes_value: str) -> list[Word]:
+        """The words that are neither options nor the values of these options."""
+        pairs = zip(self.words, self.words[1:], strict=False)
+        return [word for last, word in pairs if not word.text.startswith("-") and last.text not in takes_value]
+
+    def value_of(self, *options: str) -> str | None:
+        return next(
+            (word.text for last, word in zip(self.words, self.words[1:], strict=False) if last.text in options), None
+        )
+
+
+@dataclass(frozen=True)
+class Situation:
+    failure: Failure
+    workspace: Workspace
+    env: Mapping[str, str]
+    names: ShellNames
+    request: str = ""
+
+    @property
+    def command(self) -> str:
+        return self.failure.command
+
+    @cached_property
+    def cwd(self) -> Path:
+        """Where the line's last command ran."""
+        return self.invocations[-1].cwd if self.invocations else self.failure.cwd.resolve()
+
+    @cached_property
+    def invocations(self) -> list[Invocation]:
+        found, cwd = [], self.failure.cwd.resolve()
+        for command in parse(self.command).commands:
+            words = command.words
+            while len(words) > 1 and (words[0].text in _WRAPPERS or re.match(r"\w+=", words[0].text)):
+                words = words[1:]
+            found.append(Invocation(words, cwd))
+            if words[0].text == "cd" and len(words) == 2 and os.path.isdir(target := self.path(words[1].text, cwd)):
+                cwd = target
+        return found
+
+    def running(self, *programs: str) -> Iterator[Invocation]:
+        return (invocation for invocation in self.invocations if invocation.program in programs)
+
+    @cached_property
+    def _telling_output(self) -> str:
+        output = self.failure.output or ""
+        return output if len(output) <= _SEARCHED_CHARS else f"{self.failure.error.text}\n{output[-4000:]}"
+
+    def said(self, pattern: str) -> re.Match[str] | None:
+        return re.search(pattern, self._telling_output, re.M)
+
+    def all_said(self, pattern: str) -> list[str]:
+        return re.findall(pattern, self._telling_output, re.M)
+
+    def may_blame(self, name: str) -> bool:
+        """Whether the error names this, in whatever language. With no output, the project alone has to decide."""
+        return self.failure.output is None or bool(self.said(rf"(?<![\w-]){re.escape(name)}(?![\w-])"))
+
+    def path(self, text: str, cwd: Path | None = None) -> Path:
+        spelled = f"{self.workspace.home}{text[1:]}" if text == "~" or text.startswith("~/") else text
+        return Path(os.path.normpath((cwd or self.cwd) / spelled))
+
+    def which(self, program: str) -> str | None:
+        return shutil.which(program, path=self.env.get("PATH", ""))
+
+    def git(self, invocation: Invocation | None = None) -> Repository:
+        cwd = invocation.cwd if invocation else self.cwd
+        elsewhere = invocation and invocation.arguments[:1] == ["-C"] and invocation.value_of("-C")
+        return Repository(self.path(elsewhere, cwd) if elsewhere else cwd, self.env)
+
+    @cached_property
+    def files(self) -> list[Path]:
+        """The project's own files, shallowest first. In a folder as wide as the home, only the nearest."""
+        limit = 500 if self.workspace.too_wide else MOST_ENTRIES
+        entries = islice(self.workspace.walk(self.cwd if self.workspace.too_wide else None), limit)
+        return [Path(entry.path) for entry in entries if entry.is_file(follow_symlinks=False)]
+
+    def files_ending(self, tail: str) -> list[Path]:
+        ending = "/" + os.path.normpath(tail).lstrip("/")
+        return [file for file in self.files if str(file).endswith(ending)]
+
+    def spell(self, path: Path) -> str:
+        """A path as one safe word, from the folder that the line began in."""
+        relative = os.path.relpath(path, self.failure.cwd.resolve())
+        return shlex.quote(f"./{relative}" if relative.startswith("-") else relative)
+
+    def with_word(self, word: Word, text: str) -> str:
+        """The line with one word replaced, and the rest exactly as typed."""
+        spelled = f"~/{shlex.quote(text[2:])}" if text.startswith("~/") and self.command[word.start] == "~" else None
+        return self.command[: word.start] + (spelled or shlex.quote(text)) + self.command[word.end :]
+
+    def with_inserted(self, after: Word, *texts: str) -> str:
+        return f"{self.command[: after.end]} {shlex.join(texts)}{self.command[after.end :]}"

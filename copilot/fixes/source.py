@@ -1,0 +1,111 @@
+"""A source file as lines, written back with the line ends and the byte order mark that it came with."""
+
+import codecs
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from copilot.core.files import MAX_TEXT_BYTES
+from copilot.core.plan import EditFile
+
+_LANGUAGES = {
+    suffix: language
+    for language, suffixes in {
+        "c": ".c .h",
+        "cpp": ".cc .cpp .cxx .hpp .hh",
+        "python": ".py",
+        "javascript": ".js .mjs .cjs .jsx",
+        "typescript": ".ts .tsx",
+        "rust": ".rs",
+        "java": ".java",
+        "go": ".go",
+        "ruby": ".rb",
+        "bash": ".sh .bash .zsh",
+        "make": ".mk makefile gnumakefile",
+        "cmake": ".cmake cmakelists.txt",
+        "json": ".json",
+        "toml": ".toml",
+        "yaml": ".yaml .yml",
+        "ini": ".ini .cfg .conf",
+        "xml": ".xml",
+        "sql": ".sql",
+    }.items()
+    for suffix in suffixes.split()
+}
+CODE_LANGUAGES = ("c", "cpp", "python", "javascript", "typescript", "rust", "java", "go", "ruby", "bash")
+IMPORT = re.compile(
+    r"#\s*include\s*[<\"]|import\s+[\w{*\"'].*(?<![{(,])$|from\s+[\w.]+\s+import\s+[^(]+$|use\s+[\w:]+.*;$"
+    r"|(?:const|let|var)\s.*=\s*require\([^)]*\)[\w.]*;?$"
+)
+_OPENING = re.compile(
+    r"(?:(?:#!|#(?:pragma once|ifndef|define)|# |//|package |.use strict).*\n"
+    r'|/\*(?s:.*?)\*/\n|"{3}(?s:.*?)"{3}\n)*'
+)
+_TEST_PATH = re.compile(
+    r"(?:^|/)(?:tests?|specs?|__tests__|testdata|fixtures|golden|expected|__snapshots__)/"
+    r"|(?:^|[/._-])(?:tests?|specs?|conftest|selftest|expected|golden)(?:[._-][^/]*)?$|(?:Tests?|IT)\.\w+$|(?:^|/)Test[A-Z]"
+    r"|(?:^|/)(?:check|verify)\.\w+$"
+)
+
+
+def language_of(path: Path) -> str:
+    return _LANGUAGES.get(path.name.lower()) or _LANGUAGES.get(path.suffix.lower(), "")
+
+
+def is_test(label: str) -> bool:
+    """`label` is the path from the top of the project, which may itself lie in a folder called tests."""
+    return bool(_TEST_PATH.search(label))
+
+
+@dataclass(frozen=True)
+class Source:
+    path: Path
+    content: bytes
+    lines: tuple[str, ...]
+    newline: str
+
+    @classmethod
+    def load(cls, path: Path) -> "Source | None":
+        """None for what is not a text file of a size to edit."""
+        try:
+            if not path.is_file() or path.stat().st_size > MAX_TEXT_BYTES:
+                return None
+            content = path.read_bytes()
+        except OSError:
+            return None
+        if b"\0" in content or not content.strip():
+            return None
+        newline = "\r\n" if content.count(b"\r\n") == content.count(b"\n") > 0 else "\n"
+        text = content.removeprefix(codecs.BOM_UTF8).decode(errors="surrogateescape")
+        return cls(path.resolve(), content, tuple(text.removesuffix(newline).split(newline)), newline)
+
+    @property
+    def language(self) -> str:
+        interpreter = re.match(r"#!.*?(python|node|sh)\b", self.lines[0].replace("python3", "python"))
+        from_first_line = (
+            {"python": "python", "node": "javascript", "sh": "bash"}[interpreter[1]] if interpreter else ""
+        )
+        return language_of(self.path) or from_first_line
+
+    @property
+    def text(self) -> str:
+        return "\n".join(self.lines)
+
+    def edit(self, lines: Sequence[str]) -> EditFile:
+        mark = codecs.BOM_UTF8 if self.content.startswith(codecs.BOM_UTF8) else b""
+        text = self.newline.join(lines) + (self.newline if self.content.endswith(b"\n") else "")
+        return EditFile(self.path, self.content, mark + text.encode(errors="surrogateescape"))
+
+
+def with_imports(source: Source, lines: Sequence[str], imports: Sequence[str]) -> list[str]:
+    """`lines` with these imports after the file's first group of them, or else after its opening remarks."""
+    new = [line for line in imports if line not in lines]
+    at = next((index for index, line in enumerate(lines) if IMPORT.match(line)), None)
+    if at is None:
+        opening = _OPENING.match(source.text + "\n")
+        at = opening[0].count("\n") if opening else 0
+        new += [""] if new and any(lines[at : at + 1]) else []
+    while at < len(lines) and IMPORT.match(lines[at]):
+        at += 1
+    return [*lines[:at], *new, *lines[at:]]
