@@ -19,13 +19,18 @@ from copilot.core.files import write_atomically
 
 FORMAT = 1
 MAX_SETTINGS_BYTES = 256_000
+_TOO_LARGE = f"settings must be a file of at most {MAX_SETTINGS_BYTES // 1000} kB."
+_UNDECODED = re.compile("[\ufffd\ud800-\udfff]")
+_MODEL_LINE = re.compile(
+    r"""(?im)^[ \t]*["']?model["']?[ \t]*=[ \t]*(("{3}|'{3})[\s\S]*?\2|"(?:\\.|[^"\\])*"|'[^']*')"""
+)
 _FROM_ENVIRONMENT = {"SHCO_MODEL": "model", "SHCO_BASE_URL": "base_url"}
 
 
 class Settings(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", str_strip_whitespace=True)
 
-    format: int = Field(default=FORMAT, ge=1)
+    format: int = Field(default=FORMAT, ge=1, le=FORMAT)
     model: str = Field(default="local", min_length=1)
     base_url: str | None = None
     model_idle_s: float = Field(default=600, gt=0, le=7 * 86400)
@@ -44,14 +49,30 @@ def load_settings(paths: Paths, env: Mapping[str, str], cwd: Path) -> LoadedSett
     values = parse_settings(user_file, read_settings_file(user_file))
     untrusted = None
     if project_file := find_project_file(cwd):
-        with project_file.open("rb") as handle:
-            content = handle.read(MAX_SETTINGS_BYTES + 1)
-        if is_trusted(paths, project_file, content):
+        content = _project_content(project_file)
+        if content is not None and is_trusted(paths, project_file, content):
             values |= parse_settings(project_file, content)
         else:
             untrusted = project_file
-    values |= {name: env[variable] for variable, name in _FROM_ENVIRONMENT.items() if env.get(variable, "").strip()}
+    for variable, name in _FROM_ENVIRONMENT.items():
+        if value := env.get(variable, "").strip():
+            values[name] = _checked_text(value, variable)
     return LoadedSettings(Settings(**values), untrusted)
+
+
+def _project_content(path: Path) -> bytes | None:
+    """Anyone may have put this file here, so neither its size nor its mode may stop a request."""
+    try:
+        with path.open("rb") as handle:
+            return handle.read(MAX_SETTINGS_BYTES + 1)
+    except OSError:
+        return None
+
+
+def _checked_text(value: str, origin: str) -> str:
+    if _UNDECODED.search(value):
+        raise CopilotError(f"{origin} holds bytes that are not text.", hint="Write it in UTF-8.", code="bad_settings")
+    return value
 
 
 def _bad_settings(path: Path, problem: str, hint: str = "Correct the file, or remove it.") -> CopilotError:
@@ -62,7 +83,7 @@ def read_settings_file(path: Path) -> bytes:
     if not path.exists():
         return b""
     if not path.is_file() or path.stat().st_size > MAX_SETTINGS_BYTES:
-        raise _bad_settings(path, f"settings must be a file of at most {MAX_SETTINGS_BYTES // 1000} kB.")
+        raise _bad_settings(path, _TOO_LARGE)
     return path.read_bytes()
 
 
@@ -72,19 +93,15 @@ def _decode(content: bytes) -> str:
 
 
 def parse_settings(path: Path, content: bytes) -> dict[str, Any]:
-    try:
-        table = tomllib.loads(_decode(content))
-    except tomllib.TOMLDecodeError as error:
-        raise _bad_settings(path, f"{error}.", 'Each line should look like: model = "local"') from error
-    except RecursionError as error:
-        raise _bad_settings(path, "values are nested too deeply.") from error
-    values = {name.lower().replace("-", "_"): value for name, value in table.items()}
-    if isinstance(values.get("format"), int) and values["format"] > FORMAT:
-        raise _bad_settings(path, "it was written for a newer version.", "Upgrade shell-copilot.")
-    for name in values.keys() - Settings.model_fields.keys():
-        near = difflib.get_close_matches(name, Settings.model_fields, n=1)
-        hint = f"Did you mean `{near[0]}`?" if near else f"The settings are: {', '.join(Settings.model_fields)}."
-        raise _bad_settings(path, f"there is no setting `{name}`.", hint)
+    if len(content) > MAX_SETTINGS_BYTES:
+        raise _bad_settings(path, _TOO_LARGE)
+    values = _checked_names(path, _parse_toml(path, content))
+    for name, value in values.items():
+        # pydantic would read `true` as the number 1.
+        if isinstance(value, bool) and Settings.model_fields[name].annotation is not bool:
+            raise _bad_settings(path, f"`{name}` cannot be true or false.")
+        if isinstance(value, str):
+            _checked_text(value, f"{path}: `{name}`")
     try:
         Settings(**values)
     except ValidationError as error:
@@ -93,17 +110,45 @@ def parse_settings(path: Path, content: bytes) -> dict[str, Any]:
     return values
 
 
+def _parse_toml(path: Path, content: bytes) -> dict[str, Any]:
+    try:
+        return tomllib.loads(_decode(content))
+    except tomllib.TOMLDecodeError as error:
+        # Pasted from a web page, these look like the real thing.
+        pasted = re.search("[\xa0\u200b\u2018\u2019\u201c\u201d\u3000]", _decode(content))
+        retype = f"Replace U+{ord(pasted[0]):04X} with a plain space or quote. " if pasted else ""
+        raise _bad_settings(path, f"{error}.", f'{retype}Each line should look like: model = "local"') from error
+    except RecursionError as error:
+        raise _bad_settings(path, "values are nested too deeply.") from error
+    except ValueError as error:
+        raise _bad_settings(path, "a number is too long.") from error
+
+
+def _checked_names(path: Path, table: dict[str, Any]) -> dict[str, Any]:
+    names = [name.lower().replace("-", "_") for name in table]
+    values = dict(zip(names, table.values(), strict=True))
+    written_for = values.get("format")
+    if isinstance(written_for, int) and written_for > FORMAT:
+        raise _bad_settings(path, "it was written for a newer version.", "Upgrade shell-copilot.")
+    for name in names:
+        if name not in Settings.model_fields:
+            near = difflib.get_close_matches(name, Settings.model_fields, n=1)
+            hint = f"Did you mean `{near[0]}`?" if near else f"The settings are: {', '.join(Settings.model_fields)}."
+            raise _bad_settings(path, f"there is no setting `{name}`.", hint)
+        if names.count(name) > 1:
+            raise _bad_settings(path, f"`{name}` is set twice.")
+    return values
+
+
 def save_model_choice(paths: Paths, model: str) -> None:
     """Change the one line, so that the user's comments and other settings stay."""
     path = Path(paths.settings_file).resolve()
     content = read_settings_file(path)
     parse_settings(path, content)
-    line = f"model = {json.dumps(model, ensure_ascii=False)}"
-    text = _decode(content) or f"format = {FORMAT}\n"
-    text, found = re.subn(
-        r"""(?im)^[ \t]*["']?model["']?[ \t]*=[ \t]*(".*?"|'.*?')(?=\s*(#|$))""", lambda _: line, text
-    )
-    if not found:
-        text = f"{text.rstrip()}\n{line}\n"
+    line = f"model = {json.dumps(_checked_text(model, 'The name of the model'), ensure_ascii=False)}"
+    text, found = _MODEL_LINE.subn(lambda _: line, _decode(content) or f"format = {FORMAT}\n")
+    changed = (text if found else f"{text.rstrip()}\n{line}\n").encode()
+    # A file that no longer loads would stop every request.
+    parse_settings(path, changed)
     path.parent.mkdir(parents=True, exist_ok=True)
-    write_atomically(path, text.encode())
+    write_atomically(path, changed)
