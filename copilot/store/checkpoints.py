@@ -6,8 +6,9 @@ import os
 import stat
 import time
 from contextlib import suppress
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import Literal
 
 from copilot.config.paths import Paths
 from copilot.core.files import write_atomically
@@ -17,12 +18,16 @@ from copilot.core.workspace import MAX_HELD_FILE_BYTES, VERSION_CONTROL, Workspa
 _SETTLED_NS = 2_000_000_000
 
 
-class FileState(NamedTuple):
+@dataclass(frozen=True)
+class FileState:
     """`content` is a hash for a file and the target for a link. For what is not held, it only tells change."""
 
     kind: Literal["file", "link", "folder", "unheld"]
     content: str = ""
     mode: int = 0
+    modified_ns: int = field(default=0, compare=False)
+    # A dependency or build folder, whose content was not looked at.
+    derived: bool = field(default=False, compare=False)
 
 
 Snapshot = dict[str, FileState]
@@ -39,63 +44,75 @@ class Checkpoints:
         self._blobs = self.folder / "blobs"
         self._index_file = self.folder / "index.json"
 
-    def snapshot(self) -> Snapshot:
+    def snapshot(self, earlier: Snapshot | None = None) -> Snapshot:
         """Save every file. Those whose size and times are as last seen are not read again."""
         known, index, snapshot = self._read_index(), {}, {}
         prefix = len(str(self.workspace.root)) + 1
         for entry in self.workspace.walk():
             name = entry.path[prefix:]
-            with suppress(FileNotFoundError):
+            try:
                 found = entry.stat(follow_symlinks=False)
-                stamp = f"{found.st_size}:{found.st_mtime_ns}:{found.st_ctime_ns}:{found.st_ino}"
-                seen_stamp, seen_hash = known.get(name, ("", ""))
+            except OSError:
+                continue
+            stamp = f"{found.st_size}:{found.st_mtime_ns}:{found.st_ctime_ns}:{found.st_ino}"
+            seen_stamp, seen_hash = known.get(name, ("", ""))
+            with suppress(FileNotFoundError):
                 if entry.name in VERSION_CONTROL:
                     state = FileState("unheld")
                 elif seen_stamp == stamp:
-                    state = FileState("file", seen_hash, stat.S_IMODE(found.st_mode))
+                    state = FileState("file", seen_hash, stat.S_IMODE(found.st_mode), found.st_mtime_ns)
                 else:
                     state = self._save(Path(entry.path), found)
                 snapshot[name] = state
                 if state.kind == "file" and time.time_ns() - found.st_ctime_ns > _SETTLED_NS:
                     index[name] = (stamp, state.content)
+        # A folder that has just become a build folder is no longer entered, but its files are not gone.
+        for name in (earlier or {}).keys() - snapshot.keys():
+            if hidden := self.save(name):
+                snapshot[name] = hidden
         if index != known:
             self.prepare()
             write_atomically(self._index_file, json.dumps(index).encode())
         return snapshot
 
-    def save(self, path: Path) -> FileState | None:
+    def save(self, name: str) -> FileState | None:
+        """One path, from the root. What can only be reached through a link is some other path's."""
+        path = self.workspace.root / name
         try:
-            return self._save(path, path.lstat())
-        except (FileNotFoundError, NotADirectoryError):
+            found = path.lstat()
+        except OSError:
             return None
+        return None if self.obstacle_above(name) else self._save(path, found)
 
-    def save_content(self, content: bytes, mode: int) -> FileState:
-        digest = hashlib.sha256(content).hexdigest()
-        if not (self._blobs / digest).exists():
+    def obstacle_above(self, name: str) -> str | None:
+        """The link or file that stands where one of this path's folders should be."""
+        for parent in reversed(Path(name).parents[:-1]):
+            path = self.workspace.root / parent
+            if os.path.islink(path) or (os.path.exists(path) and not os.path.isdir(path)):
+                return str(parent)
+        return None
+
+    def save_content(self, content: bytes, mode: int, modified_ns: int) -> FileState:
+        blob = self._blobs / hashlib.sha256(content).hexdigest()
+        # A power cut can leave a copy empty.
+        if blob.exists() and blob.stat().st_size == len(content):
+            # Made young again, so that another run does not prune it before a record names it.
+            os.utime(blob)
+        else:
             self.prepare()
-            write_atomically(self._blobs / digest, content)
-        return FileState("file", digest, mode)
+            write_atomically(blob, content)
+        return FileState("file", blob.name, mode, modified_ns)
 
     def holds(self, state: FileState) -> bool:
-        return state.kind != "file" or (self._blobs / state.content).is_file()
+        if state.kind != "file":
+            return state.kind != "unheld"
+        try:
+            return hashlib.sha256(self.read(state)).hexdigest() == state.content
+        except OSError:
+            return False
 
-    def restore(self, path: Path, state: FileState | None) -> None:
-        """A folder that should go stays if it is not empty."""
-        is_folder = path.is_dir() and not path.is_symlink()
-        if is_folder and not (state and state.kind == "folder"):
-            with suppress(OSError):
-                path.rmdir()
-        elif not is_folder and not (state and state.kind == "file"):
-            path.unlink(missing_ok=True)
-        if state:
-            path.parent.mkdir(parents=True, exist_ok=True)
-        if state and state.kind == "file":
-            write_atomically(path, (self._blobs / state.content).read_bytes(), state.mode)
-        elif state and state.kind == "link":
-            path.symlink_to(state.content)
-        elif state and state.kind == "folder":
-            path.mkdir(exist_ok=True)
-            path.chmod(state.mode)
+    def read(self, state: FileState) -> bytes:
+        return (self._blobs / state.content).read_bytes()
 
     def discard_except(self, wanted: set[str], older_than_s: float) -> None:
         wanted = wanted | {digest for _, digest in self._read_index().values()}
@@ -113,9 +130,9 @@ class Checkpoints:
         if stat.S_ISLNK(found.st_mode):
             return FileState("link", os.readlink(path))
         if stat.S_ISDIR(found.st_mode):
-            return FileState("folder", mode=mode)
+            return FileState("folder", mode=mode, derived=self.workspace.is_derived(path))
         if stat.S_ISREG(found.st_mode) and found.st_size <= MAX_HELD_FILE_BYTES and os.access(path, os.R_OK):
-            return self.save_content(path.read_bytes(), mode)
+            return self.save_content(path.read_bytes(), mode, found.st_mtime_ns)
         return FileState("unheld", f"{found.st_size}:{found.st_mtime_ns}")
 
     def _read_index(self) -> dict[str, tuple[str, str]]:

@@ -55,9 +55,13 @@ class Run(BaseModel):
         # Emptying a repository that the run cloned would leave a broken one behind.
         new = after.keys() - before.keys()
         clones = tuple(os.path.dirname(name) + "/" for name in new if os.path.basename(name) in VERSION_CONTROL)
+        # Nothing in these was seen before, so nothing in them can be called new.
+        unseen = tuple(f"{name}/" for name, state in before.items() if state.derived)
         for name in before.keys() | after.keys():
-            if before.get(name) != after.get(name) and name not in left_to_git and not name.startswith(clones):
-                self.note(name, before.get(name), after.get(name))
+            old, now = before.get(name), after.get(name)
+            if old != now and name not in left_to_git and not name.startswith(clones + unseen):
+                lost = old and old.derived and not (now and now.kind == "folder")
+                self.note(name, FileState("unheld") if lost else old, now)
 
 
 def save_run(checkpoints: Checkpoints, run: Run) -> None:

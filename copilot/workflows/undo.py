@@ -1,6 +1,5 @@
 """`shco undo`: put back what the last run changed, and nothing else."""
 
-import os
 import time
 from pathlib import Path
 
@@ -8,7 +7,8 @@ from copilot.config.paths import Paths
 from copilot.core.errors import EXIT_REFUSED, CopilotError, Refused
 from copilot.core.outcome import Outcome
 from copilot.core.workspace import Workspace
-from copilot.store.checkpoints import Checkpoints, FileState
+from copilot.store.checkpoints import Checkpoints
+from copilot.store.restoring import Restoration, plan_restoration, restore
 from copilot.store.runs import Run, recent_runs, save_run
 
 _NAMES_SHOWN = 8
@@ -17,12 +17,9 @@ _NAMES_SHOWN = 8
 def undo(paths: Paths, cwd: Path, *, redo: bool = False) -> Outcome:
     run = _find_run(paths, cwd.resolve(), redo)
     checkpoints = Checkpoints(paths, Workspace(Path(run.root), Path(paths.home)))
-    wanted, kept, unheld = _plan(run, checkpoints, redo)
-    # Deepest first for what goes, so that folders are empty; shallowest first for what comes back.
-    for name in sorted((name for name in wanted if wanted[name] is None), reverse=True):
-        checkpoints.restore(Path(run.root, name), None)
-    for name in sorted(name for name in wanted if wanted[name] is not None):
-        checkpoints.restore(Path(run.root, name), wanted[name])
+    plan = _plan(run, checkpoints, redo)
+    wanted, kept, unheld = plan.wanted, plan.kept, plan.unheld
+    restore(checkpoints, wanted)
     run.undone_ns = None if redo else time.time_ns()
     save_run(checkpoints, run)
 
@@ -48,37 +45,27 @@ def _find_run(paths: Paths, cwd: Path, redo: bool) -> Run:
         workspace = Workspace(Path(run.root), Path(paths.home))
         if cwd == workspace.root or (workspace.contains(cwd) and not workspace.too_wide):
             return run
+    nowhere = "No run has been undone." if redo else "No run has changes left to take back."
     raise CopilotError(
         f"There is nothing to {'redo' if redo else 'undo'} here.",
-        hint=f"The last run that changed files was in {runs[0].root}." if runs else "No run has changed any files.",
+        hint=f"The last run that changed files was in {runs[0].root}." if runs else nowhere,
         code="nothing_to_undo",
     )
 
 
-def _plan(run: Run, checkpoints: Checkpoints, redo: bool) -> tuple[dict[str, FileState | None], list[str], list[str]]:
-    """The state to give each path, the new files to leave, and what cannot be restored. Refuses on a later edit."""
-    wanted, kept, unheld, edited = {}, [], [], []
-    for name, change in run.changes.items():
-        left, target = (change.before, change.after) if redo else (change.after, change.before)
-        path = Path(run.root, name)
-        now = checkpoints.save(path)
-        if now == target:
-            continue
-        if Path(os.path.realpath(path.parent)) != path.parent or (now != left and target):
-            edited.append(name)
-        elif now != left or (now and now.kind == "unheld" and not target):
-            kept.append(name)
-        elif target and (target.kind == "unheld" or not checkpoints.holds(target)):
-            unheld.append(name)
-        else:
-            wanted[name] = target
-    if edited:
+def _plan(run: Run, checkpoints: Checkpoints, redo: bool) -> Restoration:
+    moves = {
+        name: (change.before, change.after) if redo else (change.after, change.before)
+        for name, change in run.changes.items()
+    }
+    plan = plan_restoration(checkpoints, moves)
+    if plan.edited:
         raise Refused(
-            f"Nothing was changed: {_listed(edited)} changed after the run, and that would be lost.",
+            f"Nothing was changed: {_listed(plan.edited)} changed after the run, and that would be lost.",
             hint="Take your later edit back out, or save it elsewhere, and try again.",
             code="edited_since",
         )
-    return wanted, kept, unheld
+    return plan
 
 
 def _listed(names: list[str]) -> str:

@@ -1,0 +1,94 @@
+import os
+import shlex
+import stat
+import subprocess
+import sys
+
+import pytest
+
+from copilot.core import workspace
+from copilot.core.errors import CopilotError
+from copilot.core.plan import EditFile
+
+
+def test_an_edit_keeps_the_mode_and_can_be_undone(project):
+    before = project.tree()
+
+    project.edit("run.sh", "false")
+
+    assert project.read("run.sh") == "false"
+    assert stat.S_IMODE(os.stat(project.root / "run.sh").st_mode) == 0o750
+    project.undo()
+    assert project.tree() == before
+
+
+@pytest.mark.parametrize(("name", "real"), [("link", "a.txt"), ("short/c.txt", "src/deep/c.txt")])
+def test_an_edit_through_a_link_changes_the_real_file(project, name, real):
+    project.sh("ln -s src/deep short")
+    before = project.tree()
+
+    project.edit(name, "new")
+
+    assert project.read(real) == "new"
+    assert project.undo().data["restored"] == [real]
+    assert project.tree() == before
+
+
+@pytest.mark.parametrize("name", ["a.txt", "missing", "src"])
+def test_a_file_that_is_no_longer_as_it_was_read_is_left_alone(project, name):
+    before = project.tree()
+
+    with pytest.raises(CopilotError, match="changed in the meantime"):
+        project.journal().edit(EditFile(project.root / name, b"what was read", b"new"))
+
+    assert project.tree() == before
+
+
+def test_a_failed_attempt_is_taken_back_and_leaves_nothing_to_undo(project):
+    before = project.tree()
+    journal = project.edit("a.txt", "attempt")
+    project.run("mkdir out; touch out/x; mv src lib; ln -s lib src", journal=journal)
+
+    journal.take_back(set(journal.run.changes))
+
+    assert project.tree() == before
+    with pytest.raises(CopilotError, match="nothing to undo"):
+        project.undo()
+
+
+def test_taking_back_spares_later_edits_and_files_not_named(project):
+    journal = project.run("echo run | tee a.txt b.txt run.sh")
+    project.sh("echo mine > a.txt")
+
+    journal.take_back({"a.txt", "b.txt"})
+
+    assert project.sh("cat a.txt b.txt run.sh").split() == ["mine", "b", "run"]
+
+
+def test_python_never_runs_the_bytecode_of_an_earlier_attempt(project):
+    """Its cache goes by size and whole seconds, and attempts can share both."""
+    project.sh("echo 'print(1)' > module.py")
+    python = f"touch -t 200101010000 module.py; {shlex.quote(sys.executable)} -S -c 'import module'"
+    assert project.sh(python) == "1"
+
+    journal = project.edit("module.py", "print(2)\n")
+    assert project.sh(python) == "2"
+
+    journal.take_back({"module.py"})
+    assert project.sh(python) == "1"
+
+
+def test_a_step_that_fails_is_recorded_too(project):
+    with pytest.raises(subprocess.CalledProcessError):
+        project.run("echo run > a.txt; false")
+
+    assert project.undo().data["restored"] == ["a.txt"]
+
+
+@pytest.mark.parametrize("limit", ["MAX_HELD_ENTRIES", "MAX_HELD_BYTES"])
+def test_in_a_huge_tree_only_edits_are_saved(project, monkeypatch, limit):
+    monkeypatch.setattr(workspace, limit, 3)
+
+    project.run("echo run > b.txt", journal=project.edit("a.txt", "new"))
+
+    assert project.undo().data["restored"] == ["a.txt"]
