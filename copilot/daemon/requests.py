@@ -4,6 +4,7 @@ import asyncio
 import sys
 import traceback
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 from copilot.config.paths import Paths
@@ -22,7 +23,7 @@ from copilot.shells.asked import Asked, ShellNames, parse_asked
 from copilot.shells.history import ShellHistory
 from copilot.store.checkpoints import Checkpoints
 from copilot.tools.dispatcher import Dispatcher
-from copilot.tools.journal import Journal
+from copilot.tools.rewind import Journal
 from copilot.ui.approval import Approval
 from copilot.ui.screen import Screen
 from copilot.workflows.answers import try_model
@@ -89,4 +90,5 @@ def _open_session(caller: Caller, services: Services, screen: Screen) -> Session
         dry_run=request.dry_run,
     )
     model = Model(loaded.settings, paths, cwd, env, redactor, services.embedded, screen.show)
-    return Session(asked, services.history.commands(request.shell_id), dispatcher, model)
+    settle = partial(services.history.settle, request.shell_id)
+    return Session(asked, services.history.commands(request.shell_id), dispatcher, model, settle)

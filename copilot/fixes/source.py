@@ -4,7 +4,7 @@ import codecs
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
+from pathlib import Path, PurePath
 
 from copilot.core.files import MAX_TEXT_BYTES
 from copilot.core.plan import EditFile
@@ -49,7 +49,7 @@ _TEST_PATH = re.compile(
 )
 
 
-def language_of(path: Path) -> str:
+def language_of(path: PurePath) -> str:
     return _LANGUAGES.get(path.name.lower()) or _LANGUAGES.get(path.suffix.lower(), "")
 
 

@@ -15,6 +15,7 @@ class ShellHistory:
         self._spool = Spool(Path(paths.spool))
         self._shell_files = Path(paths.shells)
         self._commands: dict[str, dict[int, Record]] = {}
+        self._settled: dict[str, int] = {}
 
     def __len__(self) -> int:
         return len(self._commands)
@@ -35,12 +36,19 @@ class ShellHistory:
         return prompted
 
     def commands(self, shell_id: str) -> list[Record]:
-        """Oldest first."""
-        return [record for _, record in sorted(self._commands.get(shell_id, {}).items())]
+        """Oldest first, since the last fix."""
+        numbered = sorted(self._commands.get(shell_id, {}).items())
+        return [record for number, record in numbered if number > self._settled.get(shell_id, 0)]
+
+    def settle(self, shell_id: str) -> None:
+        """A fix has passed, in a step or under another spelling, so the failures before it no longer stand."""
+        if commands := self._commands.get(shell_id):
+            self._settled[shell_id] = max(commands)
 
     def _forget_ended_shells(self) -> None:
         for shell_id in [shell_id for shell_id in self._commands if not is_running(shell_id)]:
             del self._commands[shell_id]
+            self._settled.pop(shell_id, None)
             self._spool.forget(shell_id)
         with suppress(OSError):
             for file in self._shell_files.iterdir():

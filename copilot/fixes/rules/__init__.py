@@ -1,4 +1,4 @@
-"""The first rung: fixes that need no model. A rule reads the error and the project, and runs nothing of the project's."""
+"""The first rung: fixes that need no model. A rule reads the error and the project, and changes nothing."""
 
 from collections.abc import Callable, Iterator
 from contextlib import suppress

@@ -36,14 +36,18 @@ _OTHER_NAMES = {
 _WRAPPER_SCRIPTS = {"gradle": "gradlew", "mvn": "mvnw"}
 
 
+def is_runnable(situation: Situation, name: str) -> bool:
+    own = name in _BUILTINS or name in situation.names.functions or name in situation.names.aliases
+    return own or "/" in name or bool(situation.which(name))
+
+
 def unknown_programs(situation: Situation) -> Iterator[Invocation]:
     # In a pipeline, the status is that of the last command.
     if situation.failure.exit_code != NOT_FOUND and not ("|" in situation.command and situation.failure.output):
         return
     for invocation in situation.invocations:
         name = invocation.words[0]
-        known = name.text in _BUILTINS or name.text in situation.names.functions or situation.which(name.text)
-        if name.literal and "/" not in name.text and not known and situation.may_blame(name.text):
+        if name.literal and not is_runnable(situation, name.text) and situation.may_blame(name.text):
             yield invocation
 
 

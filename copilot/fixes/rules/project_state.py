@@ -24,7 +24,10 @@ _MISSING_FILES = (
     r"(?i)(?:missing|cannot (?:open|read|find)|could not (?:open|read|find)) (?:\w+ )?['\"]?([\w./-]*\.\w+)",
     r"(?i)([\w./-]*\.\w+)['\"]? (?:is missing|not found|does not exist)",
 )
-_ADVICE = r"(?i)\b(?:run|try|running|execute|use)\b:? +(?:[`'\"‘]([^`'\"’\n]+)[`'\"’]|((?:make|npm|python3?|bash|sh|node|\./\S+)(?: [\w./:=-]+){0,4}))"
+_ADVICE = (
+    r"(?i)\b(?:run|try|running|execute|use)\b:? +"
+    r"(?:[`'\"‘]([^`'\"’\n]+)[`'\"’]|((?:make|npm|python3?|bash|sh|node|\./\S+)(?: [\w./:=-]+){0,4}))"
+)
 _PROSE = re.compile(r" (?:first|to|and|before|then|again|in|from|or|if|once)\b.*|\.$")
 _UNDOES_WORK = re.compile(r"(?i)reset|drop|wipe|destroy|clean|purge|rollback|fresh|down|deploy|publish|release")
 

@@ -17,14 +17,16 @@ _SUBCOMMANDS = {
         " remove restart run run-script start stop t test uninstall update version view",
         "pip": "cache check config download freeze help index inspect install list show uninstall wheel",
         "go": "build clean doc env fix fmt generate get install list mod run test tool version vet work",
-        "docker podman": "attach build buildx compose container cp create exec image images info inspect kill login logs"
+        "docker podman": "attach build buildx compose container cp create exec image images info inspect kill login"
+        " logs"
         " network ps pull push restart rm rmi run start stats stop system tag version volume",
         "mvn": "clean compile deploy install package site test validate verify",
     }.items()
     for program in programs.split()
 }
 _REJECTED = (
-    r"(?i)unknown|unrecogni[sz]ed|invalid (?:choice|option|command)|no such (?:sub)?(?:command|option)|not a \w+ command"
+    r"(?i)unknown|unrecogni[sz]ed|invalid (?:choice|option|command)|no such (?:sub)?(?:command|option)|not a \w+"
+    r" command"
     r"|unexpected argument|bad option|invalid flag"
 )
 _SCRIPT_RUNNERS = ("npm", "pnpm", "yarn", "bun")

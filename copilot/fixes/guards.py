@@ -1,0 +1,80 @@
+"""Edits that would get a pass without fixing anything. They are thrown away before anyone sees them."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from itertools import pairwise
+
+from copilot.fixes.outline import function_name
+from copilot.fixes.source import IMPORT, Source
+
+_CHECK = re.compile(
+    r"\b(?:static_|debug_)?assert\w*|\bexpect\((?!\")|\b(?:EXPECT|ASSERT|CHECK|REQUIRE)\w*\(|^\s*>>> |#\[test\]|@Test"
+)
+_STRICTNESS = re.compile(
+    r"-Werror|-Wall\b|-Wextra|-pedantic|-fsanitize|set -\w*[eu]|pipefail|#!?\[(?:deny|forbid)|use strict|\badd_test\b"
+)
+_SILENCING = re.compile(
+    r"\|\|\s*(?:true|:|exit 0)|;\s*(?:true|exit 0)|set \+e|^\t[@+]*-|\s-w\b|-Wno-|-fpermissive|-DNDEBUG|--(?:warn"
+    r"|unresolved)-\w+"
+    r"|#\s*pragma .*(?:ignored|disable)|#!?\[(?:allow|ignore|should_panic)|@(?:Disabled|Ignore|SuppressWarnings)"
+    r"|\bskip(?:If|Test)?\("
+    r"|\.skip\b|\bxfail\b|expectedFailure|\bSKIP\b|\b(?:todo|unimplemented|unreachable)!|@ts-(?:ignore|nocheck)"
+    r"|eslint-disable"
+    r"|\b(?:sys\.|os\._|process\.|System\.)?exit\(0\)|^\s*exit 0|exitCode = 0|passWithNoTests"
+    r"|except(?: (?:Base)?Exception(?: as \w+)?| AssertionError)?:\s*pass|catch\s*(?:\([^)]*\))?\s*\{\s*\}",
+    re.M,
+)
+_RUNS_TESTS = re.compile(r"\b(?:pytest|unittest|jest|mocha|vitest|ctest|--test|diff|cmp)\b|[\w./-]*test[\w./-]*")
+_REMARK = re.compile(r"\s*(?://|#(?![\[!a-z])|/\*)")
+
+
+def objection(source: Source, new_lines: Sequence[str], *, is_test: bool) -> str | None:
+    """What is wrong with the edit, as the end of a sentence that begins with "It"."""
+    old, new = (
+        [line for line in lines if line.strip() and not _REMARK.match(line)] for lines in (source.lines, new_lines)
+    )
+    before, after = "\n".join(old), "\n".join(new)
+    if is_test and _meaning(old) != _meaning(new):
+        return "changed a test"
+    if _checks(old) - _checks(new) or _inline_tests(old) != _inline_tests(new):
+        return "changed or removed a check"
+    if Counter(_STRICTNESS.findall(before)) - Counter(_STRICTNESS.findall(after)):
+        return "turned off a warning or a check"
+    if len(_SILENCING.findall(after)) > len(_SILENCING.findall(before)):
+        return "hid the failure"
+    if source.language in ("make", "cmake", "json", "toml") and _test_runs(after) < _test_runs(before):
+        return "stopped running a test"
+    if len(set(map(function_name, new))) < len(set(map(function_name, old))) or len(old) - len(new) > max(
+        3, min(12, len(old) // 3)
+    ):
+        return "removed code"
+    if _refusals(after) < _refusals(before):
+        return "removed a check"
+    return None
+
+
+def _meaning(lines: Sequence[str]) -> list[str]:
+    """What is left of a test once imports and the punctuation that a syntax error is made of are set aside."""
+    code = " ".join(line for line in lines if not IMPORT.match(line.strip()))
+    return re.findall(r"[^\s()\[\]{};:,'\"]+", code)
+
+
+def _checks(lines: Sequence[str]) -> Counter[tuple[str, ...]]:
+    found = [[line] for line in lines if _CHECK.search(line) and not IMPORT.match(line.strip())]
+    # The line after a doctest's prompt is what it expects.
+    found += [list(pair) for pair in pairwise(lines) if pair[0].lstrip().startswith(">>> ")]
+    return Counter(tuple(_meaning(check)) for check in found)
+
+
+def _inline_tests(lines: Sequence[str]) -> list[str]:
+    start = next((index for index, line in enumerate(lines) if "#[cfg(test)]" in line), len(lines))
+    return _meaning(lines[start:])
+
+
+def _test_runs(text: str) -> int:
+    return len(_RUNS_TESTS.findall(text))
+
+
+def _refusals(text: str) -> int:
+    return len(re.findall(r"\b(?:raise|throw)\b|\bexit[ (][1-9]|\bpanic!|\babort\(", text))

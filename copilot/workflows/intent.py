@@ -1,0 +1,92 @@
+"""What a request wants: a fix, an explanation or a command. Decided by its words, since a model takes seconds."""
+
+import re
+from enum import Enum
+
+_READ_CHARS = 600
+
+
+class Intent(Enum):
+    FIX = "fix"
+    EXPLAIN = "explain"
+    COMMAND = "command"
+
+
+def _any_of(words: str, unspaced: str = "") -> re.Pattern[str]:
+    """`unspaced` is for scripts that put no spaces between words."""
+    spaced = rf"(?<![\w./-])(?:{'|'.join(words.split()).replace('_', ' ')})(?![\w/-]|\.\w)"
+    return re.compile("|".join([spaced, *unspaced.split()]))
+
+
+_FIX = _any_of(
+    r"fix repair unbreak debug solve resolve correct_(?:it|this|that) sort_(?:it|this|that)_out make_.{1,40}_(?:work"
+    r"|pass|build"
+    r"|compile|run|green) get_.{1,40}_(?:working|passing|running|building|compiling|green|to_\w+) repar\w+ arr[eé]gl\w+"
+    r" corrig\w+ corríge\w+ soluci[oó]n\w+ répar\w+ beheb\w* korrigier\w* consert\w+ sistema(?:lo)?(?=$) почин\w+"
+    r" исправ\w+",
+    "修复 修好 修一下 修正 解决 跑起来 跑通 搞定 帮我修 帮我改 直して 治して 고쳐 수정 해결",
+)
+_ONLY_EXPLAIN = re.compile(r"(?:don['’]?t|do not|without) (?:fix|chang\w+ anything)|(?:just|only) (?:explain|tell me)")
+_WHY = _any_of(
+    r"why explain describe summari[sz]e summary tl;?dr what_(?:does|did) what(?:'s|’s|s|_is|_went)_wrong what_happened"
+    r" what_caused how_(?:does|come) meaning difference warum wieso erkl[äa]r\w* por_?qu[eéê] expl[ií][cq]\w+"
+    r" pourquoi perché"
+    r" почему объясни\w*",
+    "为什么 為什麼 为啥 解释 什么意思 是什么 总结 怎么回事 なぜ どうして 説明 とは 왜 설명",
+)
+_QUESTION = re.compile(r"(?:what|who|when|is|are|does|should|tell me|hi|hello|hey|thanks?|was|qu[eé]|что)\b|.*[?？]$")
+_LOCAL_FACT = _any_of(
+    r"my here this_(?:folder|directory|repo|machine|branch) am_i port running listening using installed"
+)
+_TASK = re.compile(
+    r"(?:please |can you |could you |how (?:do|can|would) (?:i|you|we) |how to |i (?:want|need) to )?"
+    r"(?:find|list|show|count|print|display|search|grep|create|make an?|mkdir|delete|remove|rename|move|copy"
+    r"|compress|zip|unzip"
+    r"|extract|tar|convert|download|kill|stop|start|open|sort|replace|check|get|go|cd|change|switch|set|export"
+    r"|activate|install"
+    r"|generate|write|add|commit|push|pull|undo|run|build|touch|say|echo|clean|update|archive|merge|which|where)\b"
+    r"|how (?:do|can|to|many|much|big|large)\b|.*(?:查找|找出|列出|显示|统计|创建|删除|压缩|查看|表示|一覧|探して)"
+    r"|(?:busca|lista|muestra|cuenta|crea|zeige?|finde|liste|zähle|erstelle|trouve|affiche|compte|найди|покажи)"
+)
+_ABOUT_A_FAILURE = _any_of(
+    r"fail\w* errors? broken? breaks? crash\w* bugs? wrong typo meant (?:does|did|wo|is|ca)n['’]?t (?:does|will)_not"
+    r" fehl\w+ falla\w* fall[oó] échou\w+ erreur ошибк\w+",
+    "失败 报错 错误 不了 失敗 エラー 실패 오류",
+)
+_POINTS_BACK = re.compile(
+    r"\b(?:it|that|this|these|those|again)\b(?! (?:folder|dir|repo|machine|week|month|year|are|is|have|were|contain))"
+)
+_FILLER = frozenset("the and for all with from this that files file run sudo".split())
+
+
+def intent_of(request: str, *, just_failed: str | None, piped: bool = False) -> Intent:
+    """`just_failed` is the command before this request, if it failed."""
+    text = " ".join(request[:_READ_CHARS].lower().split())
+    if not text:
+        return Intent.EXPLAIN if piped else Intent.FIX
+    if _ONLY_EXPLAIN.search(text):
+        return Intent.EXPLAIN
+    is_task = bool(_TASK.match(text))
+    if _FIX.search(text) and (just_failed or not is_task or re.match(r"get |make |how ", text)):
+        return Intent.FIX
+    if piped or (_WHY.search(text) and not is_task):
+        return Intent.EXPLAIN
+    if is_task:
+        is_linked = just_failed is not None and (_POINTS_BACK.search(text) or _shares_a_word(text, just_failed))
+        return Intent.FIX if is_linked else Intent.COMMAND
+    if _QUESTION.match(text) and not (just_failed and not re.match(r"what|who|hi\b|hello|hey|thank|tell", text)):
+        if just_failed and (_shares_a_word(text, just_failed) or re.search(r"right|correct|called|meant", text)):
+            return Intent.FIX
+        return Intent.COMMAND if _LOCAL_FACT.search(text) and not _ABOUT_A_FAILURE.search(text) else Intent.EXPLAIN
+    return Intent.FIX if just_failed or _ABOUT_A_FAILURE.search(text) else Intent.COMMAND
+
+
+def is_about_a_failure(request: str, failed: str) -> bool:
+    text = request[:_READ_CHARS].lower()
+    short = len(text.split()) <= 3 and not re.match(r"explain \S|what is|hi\b|hello|hey", text)
+    return bool(short or _ABOUT_A_FAILURE.search(text) or _POINTS_BACK.search(text) or _shares_a_word(text, failed))
+
+
+def _shares_a_word(text: str, command: str) -> bool:
+    first, second = (set(re.findall(r"[a-z][a-z0-9_]{2,}", words.lower())) - _FILLER for words in (text, command))
+    return any(one.startswith(other) or other.startswith(one) for one in first for other in second)

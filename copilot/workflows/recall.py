@@ -1,0 +1,53 @@
+"""Getting hold of the failure that a request is about, and of its output."""
+
+import asyncio
+import re
+from dataclasses import replace
+from pathlib import Path
+
+from copilot.context.failure import Failure, last_failure
+from copilot.core.plan import Plan, RunCommand
+from copilot.panes.output import collected_output, scrollback_output
+from copilot.shells.spool import Record
+from copilot.workflows.session import Session
+
+
+def failed_record(session: Session) -> Record | None:
+    return last_failure(session.records)
+
+
+def is_latest(session: Session, record: Record) -> bool:
+    return record == session.records[-1]
+
+
+async def recorded_failure(session: Session, record: Record) -> Failure:
+    request = session.request
+    output = await asyncio.to_thread(collected_output, session.dispatcher.paths, request.shell_id, record.number)
+    # The scrollback also holds commands that were hidden, so it is read only when none has run since.
+    if output is None and record.number == session.asked.commands_so_far and "TMUX" in request.env:
+        output = await asyncio.to_thread(scrollback_output, request.env, request.terminal.tty, record.command)
+    command = session.asked.names.expand_aliases(record.command.strip())
+    return Failure(command, Path(record.cwd), record.exit_code, output)
+
+
+def step_for(session: Session, command: str, cwd: Path) -> RunCommand:
+    function = session.asked.names.failed_function
+    name = re.match(r"[^\s(]+", function)
+    return RunCommand(command, cwd, function if name and name[0] in command.split() else "")
+
+
+async def run_again(session: Session, failure: Failure, why: str, question: str = "Run it again?") -> Failure:
+    """Asks first, unless the command only reads. The result has exit code 0 if it passes now."""
+    plan = Plan(why, (step_for(session, failure.command, failure.cwd),), question)
+    step = (await session.dispatcher.clear(plan, is_answer=False)).steps[0]
+    assert isinstance(step, RunCommand)
+    result = await session.dispatcher.run(step, announce=False)
+    if result.interrupted:
+        raise asyncio.CancelledError
+    return replace(failure, command=step.command, exit_code=result.exit_code, output=result.output)
+
+
+async def with_output(session: Session, failure: Failure) -> Failure:
+    if failure.output is not None:
+        return failure
+    return await run_again(session, failure, "Its output was not recorded, so it has to run again.")
