@@ -10,7 +10,7 @@ from pydantic import BaseModel, ValidationError
 
 from copilot.core.errors import ModelError
 from copilot.core.text import shorten
-from copilot.llm.network import proxy_for, verification_for
+from copilot.llm.network import proxy_for, using_proxy, verification_for
 
 MAX_REPLY_BYTES = 20_000_000
 
@@ -30,6 +30,10 @@ class Endpoint:
     api_key: str = field(default="", repr=False)
     socket_path: str | None = None
 
+    def quote(self, detail: str) -> str:
+        """A server's words, fit to show. Some repeat the key that they turned down."""
+        return shorten(detail.replace(self.api_key, "[key]") if self.api_key else detail, 300)
+
 
 class _Message(BaseModel):
     content: str | None = None
@@ -48,23 +52,23 @@ class _Problem(BaseModel):
 class _Chunk(BaseModel):
     choices: list[_Choice] | None = None
     error: _Problem | str | None = None
+    # Where vLLM puts the text of an error.
+    message: str = ""
 
     @property
     def problem(self) -> str:
-        return self.error.message if isinstance(self.error, _Problem) else self.error or ""
+        return self.error.message if isinstance(self.error, _Problem) else self.error or self.message
 
 
 def open_client(endpoint: Endpoint, env: Mapping[str, str], timeout_s: float) -> httpx.AsyncClient:
     if not (endpoint.api_key.isascii() and endpoint.api_key.isprintable()):
         raise ModelError("The API key holds characters that no key has.", hint="Set SHCO_API_KEY again.")
-    try:
+    with using_proxy():
         transport = httpx.AsyncHTTPTransport(
             uds=endpoint.socket_path,
             proxy=proxy_for(endpoint.base_url, env),
             verify=verification_for(endpoint.base_url, env),
         )
-    except (ImportError, ValueError, httpx.InvalidURL) as error:
-        raise ModelError("The proxy setting cannot be used.", hint="Set HTTPS_PROXY to an http:// proxy.") from error
     return httpx.AsyncClient(
         base_url=endpoint.base_url,
         transport=transport,
@@ -79,6 +83,11 @@ def reaching(endpoint: Endpoint) -> Iterator[None]:
     try:
         yield
     except (httpx.ConnectError, httpx.ConnectTimeout, httpx.ProxyError) as error:
+        if "[SSL" in str(error):
+            raise ModelError(
+                f"No secure connection to {endpoint.label} could be made: {error}",
+                hint="Check that the address should begin with https, or set SSL_CERT_FILE to its authority's file.",
+            ) from error
         raise ModelError(f"Could not connect to {endpoint.label}.", hint=endpoint.when_unreachable) from error
     except httpx.TimeoutException as error:
         raise ModelError(
@@ -89,7 +98,7 @@ def reaching(endpoint: Endpoint) -> Iterator[None]:
 
 
 async def stream_reply(client: httpx.AsyncClient, endpoint: Endpoint, body: dict[str, Any]) -> AsyncGenerator[str]:
-    finish_reason = None
+    finish_reason, answered = None, False
     with reaching(endpoint):
         request = body | {"model": endpoint.model, "stream": True}
         async with client.stream("POST", "chat/completions", json=request) as response:
@@ -100,9 +109,12 @@ async def stream_reply(client: httpx.AsyncClient, endpoint: Endpoint, body: dict
                     finish_reason = finish_reason or "stop"
                     break
                 for choice in _parse(payload, endpoint).choices or []:
+                    answered = True
                     finish_reason = choice.finish_reason or finish_reason
                     if (part := choice.delta or choice.message) and part.content:
                         yield part.content
+    if finish_reason and not answered:
+        raise _wrong_format(endpoint)
     if finish_reason in (None, "length", "content_filter"):
         raise CutOff("The model's reply was cut off.", hint="Try again, or ask for less at once.")
 
@@ -130,16 +142,20 @@ async def _payloads(response: httpx.Response) -> AsyncIterator[str]:
             yield payload
 
 
+def _wrong_format(endpoint: Endpoint) -> ModelError:
+    return ModelError(
+        f"The answer from {endpoint.label} is not in the Chat Completions format.",
+        hint="Check SHCO_BASE_URL; it usually ends in /v1.",
+    )
+
+
 def _parse(payload: str, endpoint: Endpoint) -> _Chunk:
     try:
         chunk = _Chunk.model_validate_json(payload)
     except ValidationError as error:
-        raise ModelError(
-            f"The answer from {endpoint.label} is not in the Chat Completions format.",
-            hint="Check SHCO_BASE_URL; it usually ends in /v1.",
-        ) from error
+        raise _wrong_format(endpoint) from error
     if chunk.error:
-        raise ModelError(f"The model failed: {shorten(chunk.problem, 300)}", hint="Try again.")
+        raise ModelError(f"The model failed: {endpoint.quote(chunk.problem)}", hint="Try again.")
     return chunk
 
 
@@ -148,15 +164,14 @@ async def _rejection(response: httpx.Response, endpoint: Endpoint) -> ModelError
         detail = _Chunk.model_validate_json("\n".join([line async for line in _lines(response)])).problem
     except ValidationError:
         detail = ""
-    if endpoint.api_key:
-        detail = detail.replace(endpoint.api_key, "[key]")
     hints = {
+        **dict.fromkeys((301, 302, 307, 308), "The server has moved; correct SHCO_BASE_URL."),
         401: "Check SHCO_API_KEY.",
         403: "Check SHCO_API_KEY.",
         404: f"Check that the server has `{endpoint.model}`, and that its address ends in /v1.",
         429: "Wait a little and try again.",
     }
     return ModelError(
-        f"HTTP {response.status_code} from {endpoint.label}: {shorten(detail or response.reason_phrase, 300)}",
+        f"HTTP {response.status_code} from {endpoint.label}: {endpoint.quote(detail or response.reason_phrase)}",
         hint=hints.get(response.status_code, "Try again, or run `shco doctor`."),
     )

@@ -1,5 +1,6 @@
 """What a model setting such as `ollama:qwen3` means."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -52,8 +53,9 @@ class ModelChoice:
             url = checked_url(settings.base_url.rstrip("/").removesuffix("/chat/completions"), "SHCO_BASE_URL")
         elif self.provider == "ollama":
             host = env.get("OLLAMA_HOST") or "127.0.0.1"
+            host = f"127.0.0.1{host}" if host.startswith(":") else host
             url = checked_url(host if "://" in host else f"http://{host}", "OLLAMA_HOST")
-            url = url if url.port or "://" in host else url.copy_with(port=_OLLAMA_PORT)
+            url = url if re.search(r"://|:\d+(/|$)", host) else url.copy_with(port=_OLLAMA_PORT)
         else:
             raise ModelError(
                 "A `compatible:` model needs its server's address.",

@@ -61,6 +61,8 @@ class Model:
             )
         if self.embedded:
             self.choice.model_file(self.paths, self.cwd)
+        else:
+            self.choice.remote_endpoint(self.settings, self.env)
 
     async def complete(self, prompt: Prompt) -> str:
         return "".join([piece async for piece in self.stream(prompt)])
@@ -90,8 +92,10 @@ class Model:
             yield endpoint
 
     def _body(self, prompt: Prompt) -> dict[str, Any]:
-        system = prompt.system + (self.server.system_suffix if self.embedded else "")
-        user = self.redactor.redact(prompt.user).encode(errors="replace").decode()
+        system, user = (
+            self.redactor.redact(text).encode(errors="replace").decode() for text in (prompt.system, prompt.user)
+        )
+        system += self.server.system_suffix if self.embedded else ""
         body: dict[str, Any] = {
             "messages": [{"role": "system", "content": system}, {"role": "user", "content": user}],
             "temperature": prompt.temperature,

@@ -1,15 +1,18 @@
 """HTTP settings from the caller's environment, since the daemon's own says nothing about them."""
 
+import ipaddress
 import os
 import ssl
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
 from functools import lru_cache
 
 import httpx
 
 from copilot.core.errors import CopilotError
 
-_LOOPBACK = ("localhost", "127.0.0.1", "::1")
+# OLLAMA_HOST is often 0.0.0.0, since the server reads the same variable.
+_THIS_MACHINE = ("localhost", "127.0.0.0/8", "::1", "0.0.0.0", "::")
 
 
 def checked_url(address: str, setting: str) -> httpx.URL:
@@ -28,11 +31,29 @@ def proxy_for(url: httpx.URL, env: Mapping[str, str]) -> str | None:
     def variable(name: str) -> str:
         return env.get(name) or env.get(name.upper(), "")
 
-    exempt = [host.strip().lstrip(".") for host in variable("no_proxy").split(",") if host.strip()]
-    if url.host in _LOOPBACK or any(host in ("*", url.host) or url.host.endswith(f".{host}") for host in exempt):
+    exempt = variable("no_proxy").lower().replace(",", " ").split()
+    if any(_covers(entry, url) for entry in (*_THIS_MACHINE, *exempt)):
         return None
     proxy = variable(f"{url.scheme}_proxy") or variable("all_proxy")
     return (proxy if "://" in proxy else f"http://{proxy}") if proxy else None
+
+
+def _covers(entry: str, url: httpx.URL) -> bool:
+    with suppress(ValueError):
+        return ipaddress.ip_address(url.host) in ipaddress.ip_network(entry, strict=False)
+    port = url.port or (443 if url.scheme == "https" else 80)
+    domain = entry.lstrip("*.").removesuffix(f":{port}")
+    return entry == "*" or f".{url.host}".endswith(f".{domain}")
+
+
+@contextmanager
+def using_proxy() -> Iterator[None]:
+    try:
+        yield
+    except (ImportError, ValueError, httpx.InvalidURL) as error:
+        raise CopilotError(
+            "The proxy setting cannot be used.", hint="Set HTTPS_PROXY to an http:// proxy.", code="bad_settings"
+        ) from error
 
 
 def verification_for(url: httpx.URL, env: Mapping[str, str]) -> ssl.SSLContext:
@@ -40,7 +61,14 @@ def verification_for(url: httpx.URL, env: Mapping[str, str]) -> ssl.SSLContext:
         # Still verifies, so a redirect to https fails safely, but loads no certificates: that takes 30 ms.
         return ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
     bundle = env.get("SSL_CERT_FILE", "")
-    return _context(bundle if os.path.isfile(bundle) else "")
+    try:
+        return _context(bundle if os.path.isfile(bundle) else "")
+    except OSError as error:
+        raise CopilotError(
+            f"No certificate could be read from SSL_CERT_FILE ({bundle}).",
+            hint="Point it at a PEM file, or unset it.",
+            code="bad_settings",
+        ) from error
 
 
 @lru_cache(maxsize=4)

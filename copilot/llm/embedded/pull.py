@@ -13,10 +13,12 @@ import httpx
 from copilot.core.errors import CopilotError
 from copilot.core.text import readable_size
 from copilot.llm.embedded.catalog import CatalogModel, RemoteFile, Source
-from copilot.llm.network import checked_url, proxy_for, verification_for
+from copilot.llm.network import checked_url, proxy_for, using_proxy, verification_for
 
 HUB = "https://huggingface.co"
 TRIES_WITHOUT_PROGRESS = 3
+_CONVERTED = "converted.part"
+_CHANGED_ON_THE_WAY = "Run `shco model pull` again. If this repeats, a proxy or mirror is changing the file."
 _RESUME = "Run `shco model pull` again; it resumes."
 
 # Called with a stage, the amount done and the total.
@@ -31,15 +33,21 @@ class Hub:
         return f"{source.repository}/resolve/{source.revision}/{file.name}"
 
     def serves(self, source: Source) -> bool:
-        with self.client.stream("GET", self.url(source, source.files[0]), headers={"Range": "bytes=0-0"}) as response:
-            return response.is_success
+        try:
+            with self.client.stream("GET", self.url(source, source.files[0]), headers={"Range": "bytes=0-0"}) as reply:
+                return reply.is_success
+        except httpx.TransportError as error:
+            # A firewall may pass the hub and block the store that it redirects to.
+            if error.request.url.netloc == self.client.base_url.netloc:
+                raise
+            return False
 
 
 @contextmanager
 def open_hub(env: Mapping[str, str]) -> Iterator[Hub]:
     url = checked_url(env.get("HF_ENDPOINT") or HUB, "HF_ENDPOINT")
-    try:
-        with httpx.Client(
+    with using_proxy():
+        client = httpx.Client(
             base_url=url,
             proxy=proxy_for(url, env),
             verify=verification_for(httpx.URL(HUB), env),
@@ -47,7 +55,9 @@ def open_hub(env: Mapping[str, str]) -> Iterator[Hub]:
             follow_redirects=True,
             timeout=httpx.Timeout(120, connect=15),
             headers={"Accept-Encoding": "identity"},
-        ) as client:
+        )
+    try:
+        with client:
             yield Hub(client)
     except httpx.HTTPError as error:
         raise CopilotError(
@@ -79,7 +89,7 @@ def pull(hub: Hub, model: CatalogModel, source: Source, target: Path, report: Re
         if converting:
             from copilot.llm.embedded.convert import convert
 
-            finished = staging / "converted.part"
+            finished = staging / _CONVERTED
             convert(staging, finished, lambda done, total: report("Converting", done, total))
         finished.replace(target)
         shutil.rmtree(staging)
@@ -96,12 +106,14 @@ def _only_puller(staging: Path) -> Iterator[None]:
 
 
 def _check_space(staging: Path, source: Source, extra_bytes: int) -> None:
-    needed = source.size_bytes + extra_bytes - sum(path.stat().st_size for path in staging.iterdir())
+    # Not what is left of another source, which this pull can neither use nor overwrite.
+    begun = [staging / name for name in (_CONVERTED, *(file.name for file in source.files))]
+    needed = source.size_bytes + extra_bytes - sum(path.stat().st_size for path in begun if path.exists())
     free = shutil.disk_usage(staging).free
     if free < needed:
         raise CopilotError(
             f"This needs {readable_size(needed)} in {staging.parent}, which has {readable_size(free)} free.",
-            hint="Free some space, or set XDG_DATA_HOME to a folder on a larger disk.",
+            hint="Free some space, or make that folder a link to one on a larger disk.",
             code="no_space",
         )
 
@@ -124,7 +136,7 @@ def _download(hub: Hub, source: Source, file: RemoteFile, path: Path, advance: C
         path.unlink()
         raise CopilotError(
             f"{file.name} does not match its pinned SHA-256, so it was discarded.",
-            hint="Run `shco model pull` again. If this repeats, a proxy or mirror is changing the file.",
+            hint=_CHANGED_ON_THE_WAY,
             code="checksum_mismatch",
         )
 
@@ -135,10 +147,19 @@ def _fetch_rest(hub: Hub, source: Source, file: RemoteFile, path: Path, advance:
         if not reply.is_success:
             raise CopilotError(
                 f"{reply.url.host} answered HTTP {reply.status_code} for {source.repository}/{file.name}.",
-                hint="Set HF_ENDPOINT to a mirror that has it, or use a file of your own: shco model use local:PATH.gguf",
+                hint="Set HF_ENDPOINT to a mirror that has it, or use your own file: shco model use local:PATH.gguf",
                 code="download_failed",
             )
-        with path.open("ab" if reply.status_code == httpx.codes.PARTIAL_CONTENT else "wb") as handle:
+        resumed = reply.status_code == httpx.codes.PARTIAL_CONTENT
+        stated = reply.headers.get("content-range" if resumed else "content-length", "").rpartition("/")[2]
+        # Before anything is written: a network's login page must not replace gigabytes already fetched.
+        if stated.isdecimal() and int(stated) != file.size_bytes and "content-encoding" not in reply.headers:
+            raise CopilotError(
+                f"What {reply.url.host} sent for {file.name} is not the pinned file: its size differs.",
+                hint=_CHANGED_ON_THE_WAY,
+                code="download_failed",
+            )
+        with path.open("ab" if resumed else "wb") as handle:
             for block in reply.iter_bytes():
                 handle.write(block)
                 if handle.tell() > file.size_bytes:

@@ -63,8 +63,15 @@ class EmbeddedServer:
                 self._process.kill()
         self._process = self._file = None
 
-    async def _start(self, file: Path, endpoint: Endpoint) -> None:
+    async def _stop_and_wait(self) -> None:
+        """Two models may not fit in memory, so the next one waits until this one has gone."""
+        process = self._process
         self.stop()
+        if process:
+            await process.wait()
+
+    async def _start(self, file: Path, endpoint: Endpoint) -> None:
+        await self._stop_and_wait()
         self._socket.unlink(missing_ok=True)
         with self._log.open("wb") as log:
             self._process = await asyncio.create_subprocess_exec(
@@ -81,7 +88,7 @@ class EmbeddedServer:
                 async with open_client(endpoint, {}, 30) as client:
                     properties = await client.get("http://localhost/props")
         except BaseException:
-            self.stop()
+            await self._stop_and_wait()
             raise
         self.system_suffix = f" {_PLAIN_SYSTEM_PROMPT}" if _PLAIN_SYSTEM_PROMPT in properties.text else ""
         self._file = file
