@@ -14,11 +14,17 @@ _NOISE = re.compile(
     r"[\s|^~=_-]*$|\s*(?:duration_ms|failureType|type|generatedMessage|code|name|operator|stack|url):|\s*[{}\]]$"
     r"|\s*\.\.\.$|note: run with `RUST_BACKTRACE|\s*at (?:async )?(?:new Promise|Array\.|org\.junit)"
 )
+# Test runners and compilers say the same thing several times over.
+_RESTATED = re.compile(
+    r"Traceback \(most|(?:First|Second) (?:differing|extra|list|tuple|has)|\s*\+ actual - expected|1\.\.\d+$|# \w+"
+    r" [\d.]+$"
+    r"|\s*(?:location: |error: \|-)|\S+: In (?:\w+ )*function|npm (?:error|ERR!) A complete log|\? [ ^+-]+$"
+)
 _TEMPLATE_DETAIL = re.compile(r" \[with .*\]|__cxx11::")
 
 
 def digest(error: Passage, cwd: Path, limit: int) -> str:
-    lines = [_brief(line, cwd) for line in _own_lines(error) if not _NOISE.match(line)]
+    lines = [_brief(line, cwd) for line in _own_lines(error) if not (_NOISE.match(line) or _RESTATED.match(line))]
     headline = _brief(error.headline, cwd).strip()
     lines = list(dict.fromkeys(lines))
     # A traceback is read from its end, and anything else from its start. The headline always stays.

@@ -23,7 +23,7 @@ from copilot.shells.asked import Asked, ShellNames, parse_asked
 from copilot.shells.history import ShellHistory
 from copilot.store.checkpoints import Checkpoints
 from copilot.tools.dispatcher import Dispatcher
-from copilot.tools.rewind import Journal
+from copilot.tools.journal import Journal
 from copilot.ui.approval import Approval
 from copilot.ui.screen import Screen
 from copilot.workflows.answers import try_model

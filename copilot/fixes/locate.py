@@ -18,6 +18,7 @@ from copilot.fixes.source import CODE_LANGUAGES, IMPORT, Source, is_test, langua
 MOST_SOURCES = 400
 _BAD_DATA = r"JSONDecodeError|TOMLDecodeError|in JSON|not valid JSON|EJSONPARSE|JSON\.parse|parse manifest"
 _MISSING_FROM_BUILD = rf"{UNDEFINED}|Undefined symbols|fatal error: \S+: No such file|only available with"
+_NOT_EXPORTED = r"(\w+) is not a function|does not provide an export named '(\w+)'|`(\w+)` is private"
 _UNPARSED = re.compile(
     r"SyntaxError|IndentationError|TabError|NameError|ReferenceError|ImportError|ModuleNotFound|ERR_MOD"
 )
@@ -40,6 +41,7 @@ class Locator:
         found = [
             *self._broken_data(),
             *self._build_files(),
+            *self._not_exported(),
             *(place for place in self._references if self._may_be_at_fault(place)),
             *self._code_under_test(),
             *self._named_files(),
@@ -126,10 +128,17 @@ class Locator:
                     found.setdefault(name, []).append(Place(source, line))
         return found
 
+    def _not_exported(self) -> Iterator[Place]:
+        """A function that exists but cannot be reached is put right where it is defined, not where it is called."""
+        hidden = re.search(_NOT_EXPORTED, self.situation.failure.error.headline)
+        for place in self._definitions.get(next(filter(None, hidden.groups())), [])[:1] if hidden else ():
+            exports = _first_line(place.source, r"module\.exports\b|^export \{")
+            yield place if exports is None else Place(place.source, exports)
+
     def _code_under_test(self) -> Iterator[Place]:
         """The functions that the failing line names, then those that they call."""
         error, start = self.situation.failure.error, self.failing_test or next(iter(self._references), None)
-        if error.kind is Kind.BUILD and not self.failing_test:
+        if not self.failing_test and (error.kind is Kind.BUILD or (error.kind is Kind.CRASH and not start)):
             return
         clues = [error.headline, *([start.text, *reversed(_around(start))] if start else []), error.text]
         # Test names such as test_parse_dates hold the function's name.

@@ -50,12 +50,20 @@ class Region:
     def is_whole_file(self) -> bool:
         return len(self.span) == len(self.source.lines)
 
+    def _only_adds(self, imports: list[str]) -> bool:
+        """A reply of imports alone adds them, unless it is a new version of those that the region is made of."""
+        return not all(map(IMPORT.match, _code(self.lines))) and not any(
+            difflib.get_close_matches(line, self.source.lines, 1, 0.9)
+            for line in imports
+            if line not in self.source.lines
+        )
+
     def rewritten(self, code: str) -> list[str] | None:
         """The file's new lines. None when the reply leaves parts out instead of repeating them."""
         source, new = self.source, _trimmed(code.split("\n"))
         if any(_ELISION.match(line) and line not in source.lines for line in new):
             return None
-        if new and all(IMPORT.match(line) for line in new if line) and not all(map(IMPORT.match, _code(self.lines))):
+        if new and all(IMPORT.match(line) for line in new if line) and self._only_adds(new):
             return with_imports(source, source.lines, [line for line in new if line])
         if not self.is_whole_file and _likeness(new, source.lines) > max(0.6, _likeness(new, self.lines)):
             return Region(source, range(len(source.lines))).rewritten(code)
@@ -101,21 +109,30 @@ def _indented_like(old: Sequence[str], new: list[str]) -> list[str]:
 
 def _changing_least(old: Sequence[str], new: Sequence[str], language: str) -> list[str]:
     """Keep the user's comments, blank lines and spacing, which a rewrite drops or adds as it goes."""
+    # Old indentation is kept, unless the rewrite has moved lines into or out of a block.
+    indentation_counts = language in _INDENTATION_COUNTS or len(_openers(old)) != len(_openers(new))
     marks = ("#",) if language in _HASH_COMMENTS else ("//", "/*", "* ", "*/")
 
     def is_remark(line: str) -> bool:
         return not line.strip() or (language != "json" and line.lstrip().startswith(marks))
 
+    def without_comment(line: str) -> str:
+        return re.sub(rf"\s+{marks[0]} [^'\"]*$", "", line.rstrip()) if language != "json" else line
+
+    def uncommented(line: str) -> str:
+        """A remark on the fix, which the user did not write, would outlive its use."""
+        comment = line.rstrip().removeprefix(without_comment(line)).strip()
+        return line if any(comment in kept for kept in old) else without_comment(line)
+
     def key(line: str) -> str:
-        code = re.sub(r"\s+" + ("#" if language in _HASH_COMMENTS else "//") + r" [^'\"]*$", "", line.rstrip())
-        return line.strip() if language == "json" else code if language in _INDENTATION_COUNTS else code.lstrip()
+        return without_comment(line) if indentation_counts else without_comment(line).strip()
 
     old_code = [index for index, line in enumerate(old) if not is_remark(line)]
     new_code = [line for line in new if not is_remark(line)]
     matcher = difflib.SequenceMatcher(None, [key(old[at]) for at in old_code], list(map(key, new_code)), autojunk=False)
     becomes: dict[int, list[str]] = {index: [line] for index, line in enumerate(old)} | {-1: []}
     for operation, start, stop, new_start, new_stop in matcher.get_opcodes():
-        added = new_code[new_start:new_stop]
+        added = [uncommented(line) for line in new_code[new_start:new_stop]]
         if operation == "insert":
             # After the line above, unless the new lines are a separate paragraph or open the one below.
             joins_above = start > 0 and (start == len(old_code) or not _follows_a_gap(new, added[0]))
@@ -128,6 +145,10 @@ def _changing_least(old: Sequence[str], new: Sequence[str], language: str) -> li
             for offset, index in enumerate(old_code[start:stop]):
                 becomes[index] = added[offset:] if offset == stop - start - 1 else added[offset : offset + 1]
     return [line for index in sorted(becomes) for line in becomes[index]]
+
+
+def _openers(lines: Sequence[str]) -> list[str]:
+    return [line for line in lines if re.search(r"(?:\{|\bthen|\bdo)\s*$", line)]
 
 
 def _follows_a_gap(lines: Sequence[str], line: str) -> bool:

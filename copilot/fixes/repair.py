@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass
 
-from copilot.context.digest import digest
+from copilot.context.digest import digest, plain_headline
 from copilot.core.plan import EditFile
 from copilot.core.text import shorten
 from copilot.fixes.guards import objection
@@ -73,16 +73,11 @@ def _describe(model: Model, locator: Locator, place: Place, region: Region, lear
     if related := _within(locator.related(place, region.span) + _link_facts(locator), model.context_chars // 3):
         parts.append(f"Elsewhere:\n{related}")
     error = digest(situation.failure.error, situation.cwd, model.context_chars * 2 // 3)
-    if (
-        (test := locator.failing_test)
-        and test.line is not None
-        and (test.source != source or test.line not in region.span)
-    ):
-        body = enclosing_function(test.source.lines, test.line) or range(test.line, test.line + 1)
-        shown = test.source.lines[max(body.start, test.line - _TEST_LINES) : test.line + 1]
-        parts.append(
-            "The test, which is right:\n" + shorten("\n".join(map(str.strip, shown)), model.context_chars // 2)
-        )
+    if test := _test_shown(locator.failing_test, region):
+        parts.append(f"The test, which is right:\n{shorten(test, model.context_chars // 2)}")
+        # With the test in view, its frames add nothing to a verdict that names both values.
+        if re.match(r"AssertionError: .* (?:!=|==|not) .", situation.failure.error.headline):
+            error = plain_headline(situation.failure.error, situation.cwd)
     parts.append(f"`{shorten(situation.command, 200)}` fails:\n{error or f'exit code {situation.failure.exit_code}'}")
     if len(situation.request.split()) > 3 or not situation.request.isascii():
         parts.append(f"The user says: {shorten(situation.request, model.context_chars // 2)}")
@@ -90,6 +85,14 @@ def _describe(model: Model, locator: Locator, place: Place, region: Region, lear
         parts.append(learnt)
     parts.append(f"Fix {name}." if region.is_whole_file else "Fix this part. If an import is missing, put it first.")
     return "\n\n".join(parts)
+
+
+def _test_shown(test: Place | None, region: Region) -> str:
+    if not test or test.line is None or (test.source == region.source and test.line in region.span):
+        return ""
+    body = enclosing_function(test.source.lines, test.line) or range(test.line, test.line + 1)
+    last = min(body.stop - 1, test.line + _TEST_LINES) if test.line == body.start else test.line
+    return "\n".join(map(str.strip, test.source.lines[max(body.start, last - _TEST_LINES) : last + 1]))
 
 
 def _link_facts(locator: Locator) -> list[str]:

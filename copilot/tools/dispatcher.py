@@ -18,7 +18,7 @@ from copilot.policy.edits import classify_edit
 from copilot.policy.scope import READS, Scope
 from copilot.shells.asked import ShellNames
 from copilot.terminal.plain import plain_text
-from copilot.tools.rewind import Journal
+from copilot.tools.journal import Journal
 
 _NO_PAGERS = {"PAGER": "cat", "GIT_PAGER": "cat", "MANPAGER": "cat", "SYSTEMD_PAGER": "cat", "AWS_PAGER": ""}
 

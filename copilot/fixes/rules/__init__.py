@@ -4,7 +4,17 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 
 from copilot.fixes.fix import Fix
-from copilot.fixes.rules import dependencies, flags, git, mechanical_edits, paths, programs, project_state, subcommands
+from copilot.fixes.rules import (
+    dependencies,
+    flags,
+    git,
+    imports,
+    mechanical_edits,
+    paths,
+    programs,
+    project_state,
+    subcommands,
+)
 from copilot.fixes.situation import Situation
 
 Rule = Callable[[Situation], Iterator[Fix]]
@@ -52,6 +62,7 @@ RULES: tuple[Rule, ...] = (
     project_state.stale_cmake_cache,
     project_state.stale_build_products,
     project_state.migrations_pending,
+    paths.missing_output_directory,
     paths.unquoted_path,
     paths.mistyped_path,
     paths.file_is_elsewhere,
@@ -62,7 +73,10 @@ RULES: tuple[Rule, ...] = (
     paths.missing_directory,
     git.branch_not_fetched,
     mechanical_edits.spaces_for_a_tab,
-    mechanical_edits.header_not_included,
+    imports.import_named_by_the_compiler,
+    imports.java_class_not_imported,
+    imports.python_module_not_imported,
+    imports.relative_import_misspelt,
 )
 
 

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from copilot.context.project import MAKEFILES, make_targets, nearest, package_section
 from copilot.fixes.fix import Fix
+from copilot.fixes.references import references
 from copilot.fixes.situation import Invocation, Situation
 from copilot.fixes.spelling import closest
 from copilot.policy.parse import Word
@@ -182,18 +183,23 @@ def reads_from_another_folder(situation: Situation) -> Iterator[Fix]:
             yield Fix(f"It looks for {name}, which is in {situation.spell(folder)}.", line, folder=folder)
 
 
+def missing_output_directory(situation: Situation) -> Iterator[Fix]:
+    for match in filter(None, map(situation.said, _CREATING)):
+        is_folder = match.lastindex == 2 or match[1].endswith("/")
+        is_folder |= any(call.value_of("-C") == match[1] for call in situation.running("tar"))
+        yield from _making(situation, situation.path(match[1]) if is_folder else situation.path(match[1]).parent)
+
+
 def missing_directory(situation: Situation) -> Iterator[Fix]:
-    folders = []
-    for pattern in _CREATING:
-        if match := situation.said(pattern):
-            is_folder = match.lastindex == 2 or match[1].endswith("/")
-            is_folder |= any(call.value_of("-C") == match[1] for call in situation.running("tar"))
-            folders.append(situation.path(match[1]) if is_folder else situation.path(match[1]).parent)
+    """These errors read the same for a file that is being read, so there has to be a sign of writing."""
     for match in filter(None, map(situation.said, _OPENING)):
-        redirected = re.search(rf""">\s*["']?{re.escape(match[1])}""", situation.command)
-        if redirected or situation.said(_WRITES) or re.search(r": line \d+: ", match[0]):
-            folders.append(situation.path(match[1]).parent)
-    for folder in folders:
-        if not os.path.lexists(folder) and situation.workspace.contains(folder):
-            place = situation.spell(folder)
-            yield Fix(f"The folder {place} does not exist yet.", situation.command, f"mkdir -p {place}")
+        is_redirected = re.search(rf""">\s*["']?{re.escape(match[1])}""", situation.command)
+        failing_lines = " ".join(place.text for place in references(situation)[:1])
+        if is_redirected or situation.said(_WRITES) or re.search(rf">|{_WRITES}", failing_lines):
+            yield from _making(situation, situation.path(match[1]).parent)
+
+
+def _making(situation: Situation, folder: Path) -> Iterator[Fix]:
+    if not os.path.lexists(folder) and situation.workspace.contains(folder):
+        place = situation.spell(folder)
+        yield Fix(f"The folder {place} does not exist yet.", situation.command, f"mkdir -p {place}")
