@@ -15,6 +15,8 @@ _shco_load() {
   _shco_make_folders
   _shco_alias
   _shco_arm
+  # ~/.local/bin is not on every PATH.
+  builtin type shco >/dev/null 2>&1 || shco() { command "$_shco_python" -I -m copilot "$@"; }
   if ((version < 404)); then
     # With no Enter hook, only this keeps `!` in a request from being expanded.
     histchars='!^?'

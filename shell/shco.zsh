@@ -19,6 +19,9 @@ _shco_load() {
   builtin typeset -g _shco_spool=$SHCO_RUNTIME/spool/$_shco_id _shco_files=$SHCO_RUNTIME/shells/$_shco_id
   _shco_make_folders
   _shco_alias
+  # ~/.local/bin is not on every PATH. Without this option, the search would list every folder on it.
+  builtin setopt no_hash_dirs
+  builtin whence shco >/dev/null || shco() { command "$_shco_python" -I -m copilot "$@" }
   builtin typeset -ga precmd_functions preexec_functions zshaddhistory_functions
   precmd_functions+=(_shco_precmd)
   preexec_functions+=(_shco_preexec)

@@ -3,7 +3,6 @@
 import json
 import os
 import shutil
-import sys
 import time
 from argparse import Namespace
 from collections.abc import Callable, Iterator
@@ -24,7 +23,7 @@ from copilot.core.outcome import Outcome
 from copilot.core.text import counted, printable
 from copilot.panes.output import collected_output
 from copilot.shells.probe import PATIENCE_S, probe_shell
-from copilot.shells.rc import rc_file
+from copilot.shells.rc import login_advice, rc_file
 
 _MARKS = {"ok": ("green", "✓"), "note": ("yellow", "!"), "fail": ("red", "✗")}
 _PANE_PATIENCE_S = 2
@@ -97,9 +96,8 @@ def _hooks(shell: str, program: str) -> Finding:
     if not (probe.recorded and probe.request_arrived):
         broken = "A failed command was not recorded." if probe.request_arrived else "`??` did not get its request."
         return Finding("fail", broken, f"Move the shell-copilot line to the end of {file}.")
-    profile = file.with_name(".bash_profile")
-    if shell == "bash" and sys.platform == "darwin" and not (profile.exists() and b".bashrc" in profile.read_bytes()):
-        return Finding("note", "Terminal starts login shells, which skip .bashrc.", f"Add `. ~/.bashrc` to {profile}.")
+    if shell == "bash" and (advice := login_advice(os.environ)):
+        return Finding("note", "The hooks work, except in login shells.", advice)
     return Finding("ok", "A failure was recorded, and `??` got its request as typed.")
 
 

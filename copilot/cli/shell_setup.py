@@ -18,7 +18,8 @@ def init(arguments: Namespace) -> Outcome:
     file = rc.rc_file(arguments.target, os.environ)
     changed = rc.set_line(file, line if arguments.install else None)
     message = f"Added one line to {file}" if arguments.install else f"Removed the line from {file}"
-    return Outcome(message if changed else "", {"line": line, "file": str(file), "changed": changed})
+    advice = rc.login_advice(os.environ) if arguments.install and arguments.target == "bash" else None
+    return Outcome(message if changed else "", {"line": line, "file": str(file), "changed": changed}, suggestion=advice)
 
 
 def record(_: Namespace) -> Outcome:

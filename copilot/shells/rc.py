@@ -1,6 +1,7 @@
 """The one line that belongs in each rc file, and putting it there."""
 
 import os
+import re
 import shlex
 import stat
 import sys
@@ -9,7 +10,7 @@ from pathlib import Path
 
 from copilot.config.paths import bundled
 from copilot.core.errors import CopilotError
-from copilot.core.files import write_atomically
+from copilot.core.files import read_text_or_empty, write_atomically
 
 MARKER = "# shell-copilot"
 
@@ -35,6 +36,17 @@ def rc_file(target: str, env: Mapping[str, str]) -> Path:
         return home / ".bashrc"
     modern = Path(env.get("XDG_CONFIG_HOME") or home / ".config", "tmux", "tmux.conf")
     return modern if modern.exists() and not (home / ".tmux.conf").exists() else home / ".tmux.conf"
+
+
+def login_advice(env: Mapping[str, str]) -> str | None:
+    """Terminals on macOS, tmux and ssh start login shells, in which bash reads another file instead of .bashrc."""
+    if os.path.basename(env.get("SHELL", "")) != "bash":
+        return None
+    files = [rc_file("bash", env).with_name(name) for name in (".bash_profile", ".bash_login", ".profile")]
+    read = next((file for file in files if file.is_file()), files[0])
+    if re.search(r"\.bashrc|\.profile|shco\.bash", read_text_or_empty(read)):
+        return None
+    return f"Login shells skip .bashrc. To have `??` in those too, add this line to {read}: . ~/.bashrc"
 
 
 def set_line(file: Path, line: str | None) -> bool:

@@ -1,0 +1,148 @@
+#!/usr/bin/env bash
+# Installs shell-copilot for this user alone. It needs no root, and running it again changes nothing.
+set -euo pipefail
+
+here=$(cd "$(dirname "${BASH_SOURCE[0]}")" && pwd)
+data=${XDG_DATA_HOME:-$HOME/.local/share}/shell-copilot
+env_dir=$data/env
+shco=$env_dir/bin/shco
+link=$HOME/.local/bin/shco
+
+usage() {
+  cat <<'EOF'
+Usage: ./install.sh [--yes] [--no-model] [--uninstall]
+  --yes        download the embedded model without asking
+  --no-model   skip the model; the rules work without it, and `shco model pull` gets it later
+  --uninstall  remove the program, the model, the undo history and the rc lines; settings stay
+EOF
+}
+
+fail() {
+  printf '%s\n' "$@" >&2
+  exit 1
+}
+
+find_python() {
+  local name
+  for name in python3 python3.14 python3.13 python3.12 python3.11 python; do
+    # The real interpreter: a version manager's shim, or an active venv, may be gone tomorrow.
+    "$name" -c 'import sys; sys.exit(1) if sys.version_info < (3, 11) else print(sys._base_executable)' 2>/dev/null && return
+  done
+}
+
+# For a system whose Python is too old, or has no venv module. uv then brings what is missing.
+fetch_uv() {
+  command -v python3 >/dev/null || fail "There is no Python here." "Install Python 3.11 or later, or uv, and run this again."
+  python3 - "$data/bootstrap" <<'EOF' >&2 || fail "Could not fetch uv." "Install Python 3.11 or later with its venv module, or uv."
+import hashlib, os, re, subprocess, sys, urllib.parse, urllib.request
+
+folder, wheel = sys.argv[1], "pip-24.0-py3-none-any.whl"
+index = os.environ.get("PIP_INDEX_URL", "https://pypi.org/simple").rstrip("/") + "/pip/"
+try:
+    page = urllib.request.urlopen(index, timeout=60).read().decode()
+    address = urllib.parse.urljoin(index, re.search('href="([^"]*%s)' % wheel, page).group(1))
+    content = urllib.request.urlopen(address, timeout=60).read()
+except (OSError, AttributeError) as error:
+    sys.exit("%s: %s" % (index, error))
+if hashlib.sha256(content).hexdigest() != "ba0d021a166865d2265246961bec0152ff124de910c5cc39f1156ce3fa7c69dc":
+    sys.exit("%s does not match its pinned SHA-256." % wheel)
+os.makedirs(folder, exist_ok=True)
+with open(os.path.join(folder, wheel), "wb") as file:
+    file.write(content)
+pip = [sys.executable, os.path.join(folder, wheel, "pip"), "--disable-pip-version-check"]
+sys.exit(subprocess.call(pip + ["install", "--quiet", "--upgrade", "--target", folder, "uv"]))
+EOF
+  echo "$data/bootstrap/bin/uv"
+}
+
+fingerprint() {
+  cd "$here"
+  find copilot shell tmux pyproject.toml requirements.lock -type f ! -name '*.pyc' -exec cksum {} + | LC_ALL=C sort | cksum
+}
+
+install_packages() {
+  local python uv
+  python=$(find_python) || python=''
+  uv=$(command -v uv) || uv=''
+  if [[ -z $uv ]] && ! { [[ -n $python ]] && "$python" -c 'import ensurepip, venv' 2>/dev/null; }; then
+    uv=$(fetch_uv) || return
+  fi
+  "$env_dir/bin/python" -c '' 2>/dev/null || rm -rf "$env_dir"
+  if [[ -n $uv ]]; then
+    local uv_pip=("$uv" pip install --quiet --compile-bytecode --python "$env_dir/bin/python")
+    { [[ -d $env_dir ]] || "$uv" venv --quiet --no-project --python "${python:-3.12}" "$env_dir"; } &&
+      "${uv_pip[@]}" --require-hashes -r "$here/requirements.lock" &&
+      "${uv_pip[@]}" --no-deps --reinstall-package shell-copilot "$here"
+  else
+    local pip=("$env_dir/bin/python" -I -m pip install --quiet --disable-pip-version-check --no-user)
+    { [[ -x $env_dir/bin/pip ]] || "$python" -m venv --clear "$env_dir"; } &&
+      "${pip[@]}" --require-hashes -r "$here/requirements.lock" &&
+      "${pip[@]}" --no-deps --force-reinstall "$here"
+  fi
+}
+
+install_program() {
+  local wanted
+  wanted=$(fingerprint)
+  if [[ $(cat "$env_dir/installed" 2>/dev/null) != "$wanted" ]] || ! "$shco" --version >/dev/null 2>&1; then
+    echo "Installing into $env_dir"
+    mkdir -p "$data"
+    (unset PYTHONPATH PYTHONHOME && install_packages) ||
+      fail "The packages could not be installed; the cause is above." "Check the network, and run this again."
+    rm -rf "$data/bootstrap"
+    echo "$wanted" >"$env_dir/installed"
+  fi
+  if [[ $(readlink "$link") != "$shco" ]]; then
+    [[ ! -e $link || -L $link ]] || fail "$link is there already, and is not ours." "Move it away, and run this again."
+    mkdir -p "${link%/*}"
+    ln -sfn "$shco" "$link"
+  fi
+}
+
+install_all() {
+  local target status=0
+  install_program
+  for target in zsh bash tmux; do
+    "$shco" init "$target" --install || status=1
+  done
+  if [[ -n $want_model ]]; then
+    # Declining the download is no failure.
+    "$shco" model pull ${confirm:+"$confirm"} || case $? in 3) ;; 130) exit 130 ;; *) status=1 ;; esac
+  fi
+  printf '\n%s\n\n    %s\n\n' "Open a new shell. When a command fails, type:" "?? fix the build"
+  return "$status"
+}
+
+uninstall() {
+  local target
+  if "$shco" --version >/dev/null 2>&1; then
+    "$shco" daemon stop >/dev/null || :
+    for target in zsh bash tmux; do "$shco" init "$target" --remove || :; done
+  elif [[ -d $env_dir ]]; then
+    echo 'Remove the lines that end in "# shell-copilot" from your rc files. They do nothing now.'
+  fi
+  [[ $(readlink "$link") != "$shco" ]] || rm -f "$link"
+  rm -rf "$env_dir" "$data/bootstrap" "$data"/models/smollm* "$HOME/.local/state/shell-copilot"
+  rmdir "$data/models" "$data" 2>/dev/null || :
+  echo "shell-copilot is removed. Shells that are open keep its hooks until they end."
+}
+
+action=install_all want_model=1 confirm=--confirm
+for flag in "$@"; do
+  case $flag in
+    --yes | -y) confirm='' ;;
+    --no-model) want_model='' ;;
+    --uninstall) action=uninstall ;;
+    --help | -h) action=usage ;;
+    *)
+      echo "There is no option $flag." >&2
+      usage >&2
+      exit 2
+      ;;
+  esac
+done
+case $action in
+  install_all) install_all ;;
+  uninstall) uninstall ;;
+  usage) usage ;;
+esac
