@@ -23,6 +23,7 @@ _shco_load() {
   elif [[ -o emacs || -o vi ]]; then
     for keymap in emacs vi-insert vi-command; do
       # `bind -x` would overwrite $_, so it is passed as the last argument.
+      # shellcheck disable=SC2016
       builtin bind -m $keymap -x '"\e[9901~":_shco_enter "$_"'
       builtin bind -m $keymap '"\e[9902~":accept-line' '"\C-m":"\e[9901~\e[9902~"' '"\C-j":"\e[9901~\e[9902~"'
     done

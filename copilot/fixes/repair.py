@@ -16,9 +16,9 @@ from copilot.llm.model import Model, Prompt
 from copilot.llm.replies import code_blocks, prose
 from copilot.policy.redact import has_placeholder
 
-SYSTEM = "You fix bugs. Reply with the corrected code in one code block. Change as little as possible."
-# Stating the cause first helps a small model with what it could not fix at a glance.
-REASONED_SYSTEM = "You fix bugs. State the cause in one sentence, then give the corrected code in one code block."
+SYSTEM = "You fix bugs. Give the corrected code in one code block. Change as little as possible."
+# This helps a small model with what it could not fix at a glance.
+_REASON_FIRST = " First state the cause in one sentence."
 _WARM = 0.7
 _TEST_LINES = 8
 
@@ -42,8 +42,8 @@ async def rewrite(model: Model, locator: Locator, place: Place, region: Region, 
     fence = f"```{source.language}\\n"
     code = f'"{fence}" line+ "```"\nline ::= ([^`\\n] [^\\n]*)? "\\n"'
     prompt = Prompt(
-        REASONED_SYSTEM if retry else SYSTEM,
-        _describe(model, locator, place, region, learnt),
+        SYSTEM,
+        _describe(model, locator, place, region, learnt) + (_REASON_FIRST if retry else ""),
         activity=f"Fixing {source.path.name}",
         temperature=_WARM if retry > 1 else 0,
         max_tokens=len(region.text) // 2 + 250,

@@ -1,0 +1,12 @@
+"""Small broken projects that several tests share."""
+
+MAKEFILE = "app: app.c\n\tcc -Wall -o app app.c\n"
+WORKING_C = (
+    '#include <stdio.h>\n\nint main(void) {\n    int sum = 2 + 3;\n    printf("%d\\n", sum);\n    return 0;\n}\n'
+)
+BROKEN_C = WORKING_C.replace("2 + 3;", "2 + 3")
+BROKEN_BUILD = {"Makefile": MAKEFILE, "app.c": BROKEN_C}
+
+
+def fenced(code):
+    return f"```\n{code.rstrip()}\n```"
