@@ -137,9 +137,8 @@ _shco_prepare_mark() {
 _shco_precmd() {
   local code=$? command=$_shco_typed
   [[ -z $_shco_changed ]] || _shco_restore_options
-  if [[ -z $_shco_attached ]]; then
-    _shco_attach
-    ((_shco_version >= 404)) || _shco_read_history || :
+  if [[ -z $_shco_attached ]] && ((_shco_version < 404)); then
+    _shco_read_history || :
   elif [[ -n $_shco_asked ]]; then
     # Tells the daemon that a command it handed back is over, even if Ctrl-C cut `??` short.
     _shco_report prompt 0 0 0 0 '' ''
@@ -150,6 +149,7 @@ _shco_precmd() {
     fi
     _shco_end "$code" "$command"
   fi
+  [[ -n $_shco_attached ]] || _shco_attach
   _shco_typed='' _shco_line='' _shco_began='' _shco_start_mark='' _shco_asked='' _shco_cwd=$PWD
   return "$code"
 }
@@ -219,10 +219,10 @@ _shco_write_request() {
   [[ -n $_shco_line ]] || _shco_recover_line
   _shco_remember_request
   _shco_attach
-  # A daemon that was restarted since has not heard of these.
-  [[ -z ${_shco_failed[0]-} ]] || _shco_report "${_shco_failed[@]}"
-  [[ -z ${_shco_last[0]-} ]] || _shco_report "${_shco_last[@]}"
   {
+    # A daemon that was restarted since has not heard of these.
+    [[ -z ${_shco_failed[0]-} ]] || builtin printf '%s\0' shco1 "${_shco_failed[@]}"
+    [[ -z ${_shco_last[0]-} ]] || builtin printf '%s\0' shco1 "${_shco_last[@]}"
     builtin printf '%s\0' shco1 bash "$_shco_line" "$_shco_number"
     builtin compgen -A function -X '_*' || :
     builtin printf '\0'

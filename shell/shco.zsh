@@ -41,22 +41,34 @@ _shco_alias() {
 
 _shco_line_finish() {
   builtin setopt no_local_options
-  _shco_take_line && builtin setopt interactive_comments no_bang_hist aliases
-  return 0
+  local -a saved
+  saved=(interactivecomments ${options[interactivecomments]} banghist ${options[banghist]} aliases ${options[aliases]})
+  if _shco_take_line; then
+    builtin setopt interactive_comments no_bang_hist aliases
+  elif _shco_recalls_request; then
+    builtin setopt interactive_comments
+  else
+    return 0
+  fi
+  _shco_options=("${saved[@]}")
 }
 
 _shco_take_line() {
-  local -a saved
-  saved=(interactivecomments ${options[interactivecomments]} banghist ${options[banghist]} aliases ${options[aliases]})
   builtin emulate -L zsh -o extended_glob
-  [[ $CONTEXT == start && $BUFFER == [[:space:]]#'??'* ]] || return 1
-  (( $#_shco_options )) && return 0
-  _shco_options=($saved)
+  [[ $CONTEXT == start && $BUFFER == [[:space:]]#'??'* ]] && (( ! $#_shco_options )) || return 1
   _shco_line=$BUFFER
   local pad trigger text
   _shco_split $BUFFER
   BUFFER=${pad//$'\n'/}$trigger${text:+ }${text//$'\n'/ }
   _shco_alias
+}
+
+# `!!`, `!-2` or `!57` is about to bring a request back, whose apostrophe would otherwise open a quote.
+_shco_recalls_request() {
+  builtin emulate -L zsh
+  [[ $CONTEXT == start && $BUFFER == '!'('!'|-<->|<->) ]] && (( ! $#_shco_options )) || return 1
+  local -i event=${${BUFFER#?}/'!'/-1}
+  [[ ${history[$(( event < 0 ? HISTCMD + event : event ))]-} == '??'* ]]
 }
 
 # Sets the caller's pad, trigger and text.
@@ -90,19 +102,28 @@ _shco_filter_history() {
   [[ -z $_shco_line ]] || ! _shco_quote_for_history
 }
 
+# The hooks restore options outside any `emulate -L`, which would put them back again on return.
 _shco_preexec() {
   _shco_restore_options
+  _shco_before_command "$@"
+}
+
+_shco_precmd() {
+  local -i code=$?
+  _shco_restore_options
+  _shco_before_prompt $code
+}
+
+_shco_before_command() {
   builtin emulate -L zsh -o extended_glob
   # A line that came by `!!` or without the line editor has not been taken yet.
   [[ -z $_shco_line && $1 == [[:space:]]#'??'* ]] && _shco_line=$1
   [[ -n $_shco_line ]] || _shco_begin "${1:-$3}"
 }
 
-_shco_precmd() {
-  local -i code=$?
-  _shco_restore_options
+_shco_before_prompt() {
   builtin emulate -L zsh
-  _shco_end $code
+  _shco_end $1
   # Tells the daemon that a command it handed back is over, even if Ctrl-C cut `??` short.
   (( _shco_asked )) && _shco_report prompt 0 0 0 0 '' ''
   _shco_asked=0 _shco_line=
@@ -171,7 +192,7 @@ _shco_trim_spool() {
 
 _shco_write_request() {
   builtin emulate -L zsh -o extended_glob
-  local REPLY name=${${(z)_shco_failed[7]}[1]-}
+  local REPLY name=${_shco_failed[7]%%[[:space:]]*}
   if _shco_quote_for_history; then
     [[ $_shco_line == ' '* ]] && REPLY='??'
     builtin print -sr -- $REPLY
@@ -179,10 +200,10 @@ _shco_write_request() {
   _shco_asked=1
   _shco_make_folders
   _shco_attach
-  # A daemon that was restarted since has not heard of these.
-  (( $#_shco_failed )) && _shco_report "${_shco_failed[@]}"
-  (( $#_shco_last )) && _shco_report "${_shco_last[@]}"
   {
+    # A daemon that was restarted since has not heard of these.
+    (( $#_shco_failed )) && builtin printf '%s\0' shco1 "${_shco_failed[@]}"
+    (( $#_shco_last )) && builtin printf '%s\0' shco1 "${_shco_last[@]}"
     builtin printf '%s\0' shco1 zsh "${_shco_line:-??}" $_shco_number "${(F)${(@k)functions:#_*}}"
     [[ -n $name ]] && (( $+functions[$name] )) && builtin functions -- $name
     builtin printf '%s\0' '' "${(@kv)aliases}"
@@ -213,7 +234,11 @@ _shco_ask() {
   _shco_client ask || _shco_code=$?
   while _shco_take_answer; do
     _shco_begin "$_shco_answer"
-    builtin eval "$_shco_answer" && _shco_code=0 || _shco_code=$?
+    {
+      builtin eval "$_shco_answer" && _shco_code=0 || _shco_code=$?
+    } always {
+      if (( ${TRY_BLOCK_INTERRUPT:-0} > 0 )); then TRY_BLOCK_INTERRUPT=0 _shco_code=130; fi
+    }
     _shco_end $_shco_code
     _shco_client resume $_shco_code "$_shco_number" && _shco_code=0 || _shco_code=$?
   done

@@ -91,4 +91,4 @@ def _open_session(caller: Caller, services: Services, screen: Screen) -> Session
     )
     model = Model(loaded.settings, paths, cwd, env, redactor, services.embedded, screen.show)
     settle = partial(services.history.settle, request.shell_id)
-    return Session(asked, services.history.commands(request.shell_id), dispatcher, model, settle)
+    return Session(asked, services.history.commands(request.shell_id, asked.recent), dispatcher, model, settle)

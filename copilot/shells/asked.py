@@ -6,11 +6,12 @@ from dataclasses import dataclass, field
 
 from copilot.core.errors import CopilotError
 from copilot.policy.parse import parse
-from copilot.shells.spool import FORMAT_TAG
+from copilot.shells.spool import FORMAT_TAG, Record, parse_records
 
 _LINE = re.compile(r"\s*\?\?(?P<auto>!)? ?(?P<text>.*)", re.S)
 # The form in which the hooks store a request that holds shell syntax.
 _QUOTED = re.compile(r""":'((?:[^\\'$`"\n]|\\[\\$`"n]|'\\'')*)'""")
+_RECENT = re.compile(rb"(?:%s\0command\0(?:[^\0]*\0){6}){0,2}" % FORMAT_TAG)
 _MOST_ALIAS_ROUNDS = 5
 
 
@@ -44,10 +45,14 @@ class Asked:
     auto: bool
     commands_so_far: int
     names: ShellNames
+    # The last command and the last failure, for a daemon that has only just started.
+    recent: tuple[Record, ...] = ()
 
 
 def parse_asked(content: bytes) -> Asked:
-    fields = [os.fsdecode(part) for part in content.split(b"\0")]
+    recent = _RECENT.match(content)
+    assert recent
+    fields = [os.fsdecode(part) for part in content[recent.end() :].split(b"\0")]
     if len(fields) < 7 or fields[0] != FORMAT_TAG.decode() or not fields[3].isdigit():
         raise CopilotError(
             "The shell could not pass on the request.",
@@ -60,4 +65,4 @@ def parse_asked(content: bytes) -> Asked:
         text = re.sub(r"'\\''|\\(.)", lambda escape: {None: "'", "n": "\n"}.get(escape[1], escape[1]), quoted[1])
     aliases = {name: value for name, value in zip(pairs[::2], pairs[1::2], strict=False) if not name.startswith("??")}
     names = ShellNames(shell, aliases, frozenset(functions.split()), failed_function)
-    return Asked(text, bool(match and match["auto"]), int(number), names)
+    return Asked(text, bool(match and match["auto"]), int(number), names, tuple(parse_records(recent[0])[0]))

@@ -1,6 +1,7 @@
 """The recent commands of each live shell, in memory only."""
 
 import os
+from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
@@ -35,8 +36,10 @@ class ShellHistory:
             self._forget_ended_shells()
         return prompted
 
-    def commands(self, shell_id: str) -> list[Record]:
+    def commands(self, shell_id: str, also: Iterable[Record]) -> list[Record]:
         """Oldest first, since the last fix."""
+        for record in also:
+            self._commands.setdefault(shell_id, {})[record.number] = record
         numbered = sorted(self._commands.get(shell_id, {}).items())
         return [record for number, record in numbered if number > self._settled.get(shell_id, 0)]
 

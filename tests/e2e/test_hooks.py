@@ -63,7 +63,7 @@ def test_a_prompt_starts_no_process(machine, shell):
 @pytest.mark.parametrize("order", ["before", "after"])
 @pytest.mark.parametrize("setting", ["PROMPT_COMMAND=p", "PROMPT_COMMAND=(q p)"])
 def test_the_users_prompt_command_still_sees_the_status(machine, order, setting):
-    shell = machine.shell("bash", **{order: f"p() {{ echo $? >>seen; }}; q() {{ :; }}; {setting}"})
+    shell = machine.shell("bash", in_tmux=False, **{order: f"p() {{ echo $? >>seen; }}; q() {{ :; }}; {setting}"})
     for code in (3, 4, 5):
         shell.run(f"(exit {code})")
     assert machine.read("seen").split()[1:] == ["3", "4", "5"]
@@ -82,7 +82,7 @@ def test_strict_options(machine, fake_model, shell_name, order):
 
 
 def test_they_print_nothing(machine, shell_name):
-    assert machine.shell(shell_name).screen() == "[1:0]>"
+    assert machine.shell(shell_name).screen().strip() == "[1:0]>"
     (machine.home / "line").write_text(init_line(shell_name))
     for flags in ("", "-i") if shell_name == "zsh" else ("", "--norc --noediting -i"):
         done = machine.run(f"TERM=dumb {shell_name} {flags} -c '. ~/line'")

@@ -86,10 +86,9 @@ def test_recalled_from_history_it_means_the_same(fake_model, shell, line):
     assert not (shell.machine.project / "X").exists()
 
 
-@pytest.mark.parametrize("later", ["echo !!", 'echo "!!"', "echo !*", "true; !!"])
+@pytest.mark.parametrize("later", ["echo !!", 'echo "!!"', "echo !*", "echo !$"])
 def test_a_later_expansion_runs_none_of_it(fake_model, shell, later):
     arrives(shell, fake_model, "$(touch X) `touch X` ; touch X > X")
-    fake_model.will_say("An answer.")
     shell.run(later)
     assert not (shell.machine.project / "X").exists()
 

@@ -118,7 +118,7 @@ class Machine:
         """`before` and `after` are rc lines around ours."""
         name = Path(program).name
         if hooks is not None:
-            lines = [_PROMPTS[name], before, init_line(name) if hooks else "", after]
+            lines = ["prompts=0", _PROMPTS[name], before, init_line(name) if hooks else "", after]
             (self.home / f".{name}rc").write_text("\n".join(lines) + "\n")
         self._start_server()
         variables = [f"{key}={value}" for key, value in (self.env | (env or {})).items()]

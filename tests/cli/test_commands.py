@@ -1,0 +1,115 @@
+import subprocess
+import sys
+
+import pytest
+
+from copilot.shells.rc import MARKER, init_line, set_line
+
+
+@pytest.mark.parametrize(
+    ("words", "label"),
+    [(["ls -l"], "read"), (["make", "-j4"], "write"), (["git push"], "risky"), (["rm", "-rf", "/"], "forbidden")],
+)
+def test_check(machine, words, label):
+    code, reply = machine.shco("check", *words)
+    assert (code, reply["status"], reply["data"]["class"]) == (0, "success", label)
+    assert reply["data"]["reason"]
+
+
+@pytest.mark.parametrize(
+    ("words", "code"),
+    [
+        (["nonsense"], 2),
+        (["ask", "--atuo", "x"], 2),
+        (["check", " "], 2),
+        (["init", "fish"], 2),
+        (["model", "use", "nonsense"], 2),
+        (["model", "pull", "nonsense"], 2),
+        (["model", "use", "local:missing.gguf"], 1),
+        (["undo"], 1),
+        (["trust"], 1),
+        (["off"], 1),
+        (["ask"], 1),
+    ],
+)
+def test_an_error_names_the_cause_and_the_next_step(machine, words, code):
+    exit_code, reply = machine.shco(*words)
+    assert (exit_code, reply["status"]) == (code, "fail")
+    assert reply["error_code"] and reply["message"] and reply["suggestion"]
+
+
+def test_choosing_a_model(machine):
+    del machine.env["SHCO_MODEL"]
+    listed = machine.shco("model", "list")[1]["data"]
+    assert (listed["current"], [model["installed"] for model in listed["models"]]) == ("local", [False, False])
+    assert machine.shco("ask", "hi")[1]["suggestion"] == "Run `shco model pull`."
+    machine.shco("model", "use", "Ollama:tiny")
+    assert machine.shco("model", "list")[1]["data"]["current"] == "ollama:tiny"
+
+
+def test_no_color(machine):
+    for env, is_coloured in (({}, True), ({"NO_COLOR": "1"}, False)):
+        shell = machine.shell("bash", env=env)
+        shell.run("ehco a")
+        shell.run("??!")
+        assert ("\x1b[" in machine.tmux("capture-pane", "-ep", "-t", shell.pane)) is is_coloured
+
+
+def test_the_client_loads_nothing_heavy():
+    script = "import sys; known = set(sys.modules); import copilot.cli.from_shell; print(*set(sys.modules) - known)"
+    loaded = subprocess.run([sys.executable, "-I", "-c", script], capture_output=True, text=True).stdout.split()
+    assert {name for name in loaded if not name.startswith("copilot")} <= {"__future__", "_socket", "select", "termios"}
+
+
+@pytest.mark.parametrize("content", [b"", b"a\r\nb\r\n", b"\xef\xbb\xbfcaf\xe9\n\n", f"# my {MARKER}\n".encode()])
+def test_the_rc_line_comes_and_goes_without_a_trace(tmp_path, content):
+    real, link = tmp_path / "dotfiles", tmp_path / "rc"
+    real.write_bytes(content)
+    link.symlink_to(real)
+    assert [set_line(link, line) for line in ("old", "new", "new")] == [True, True, False]
+    assert real.read_bytes() == content + f"new {MARKER}\n".encode()
+    assert set_line(link, None)
+    assert (link.is_symlink(), real.read_bytes()) == (True, content)
+
+
+def findings(machine):
+    code, reply = machine.shco("doctor")
+    return code, {check["name"]: check for check in reply["data"]["checks"]}
+
+
+def hook_up(machine, shell_name, *more):
+    machine.env["SHELL"] = f"/bin/{shell_name}"
+    (machine.home / ".profile").write_text(". ~/.bashrc\n")
+    (machine.home / f".{shell_name}rc").write_text("\n".join([init_line(shell_name), *more, ""]))
+
+
+def test_the_doctor_tries_each_link(machine, fake_model, shell_name):
+    hook_up(machine, shell_name)
+    fake_model.will_say("OK")
+    code, checks = findings(machine)
+    assert code == 0
+    assert [checks[name]["status"] for name in ("settings", "daemon", shell_name, "model")] == ["ok"] * 4
+    assert len(fake_model.requests) == 1
+
+
+def test_the_doctor_tries_the_pane(shell):
+    assert "reaches the collector" in shell.run("shco doctor")
+    shell.machine.tmux("pipe-pane", "-t", shell.pane)
+    assert "does not reach the collector" in shell.run("shco doctor")
+
+
+def test_the_doctor_sees_hooks_that_are_loaded_but_broken(machine, fake_model, shell_name):
+    hook_up(machine, shell_name, "_shco_report() { :; }")
+    fake_model.will_fail(401, "bad key")
+    code, checks = findings(machine)
+    assert (code, checks[shell_name]["status"], checks["model"]["status"]) == (1, "fail", "fail")
+
+
+def test_the_doctor_names_atuins_key(machine, shell_name):
+    binding = {
+        "zsh": "self-atuin-ai-question-mark() { : }; zle -N self-atuin-ai-question-mark; bindkey '?'"
+        " self-atuin-ai-question-mark",
+        "bash": """_atuin_ai_question_mark() { :; }; bind -x '"?": _atuin_ai_question_mark'""",
+    }
+    hook_up(machine, shell_name, binding[shell_name])
+    assert f"atuin init {shell_name} --disable-ai" in findings(machine)[1][shell_name]["suggestion"]

@@ -1,0 +1,84 @@
+"""Installing for real, with pip, into a scratch HOME. These need the package index."""
+
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from tests.support.terminal import wait_until
+
+CHECKOUT = Path(__file__).parents[2]
+pytestmark = pytest.mark.timeout(600)
+
+
+@pytest.fixture
+def newcomer(machine):
+    """Has no `shco` yet, and reaches packages the way that this machine does."""
+    (machine.root / "bin/shco").unlink()
+    reach = ("PIP_", "UV_", "SSL_", "REQUESTS_CA", "HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY")
+    machine.env |= {name: value for name, value in os.environ.items() if name.upper().startswith(reach)}
+    for config in (".config/pip/pip.conf", ".pip/pip.conf"):
+        if (Path.home() / config).exists():
+            machine.env.setdefault("PIP_CONFIG_FILE", str(Path.home() / config))
+    copy = machine.root / "my checkout"
+    shutil.copytree(CHECKOUT, copy, ignore=shutil.ignore_patterns(".*", "__pycache__", "tests"))
+    return copy
+
+
+def fingerprint(home):
+    return {path: path.lstat().st_mtime_ns for path in home.rglob("*") if not path.is_dir()}
+
+
+def test_install_use_and_uninstall(machine, newcomer):
+    for name in ("zsh", "bash"):
+        machine.shell(name, hooks=False)
+    original = {name: (machine.home / name).read_bytes() for name in (".zshrc", ".bashrc")}
+
+    assert "?? fix the build" in machine.run("./install.sh --yes --no-model", cwd=newcomer).stdout
+
+    installed = fingerprint(machine.home)
+    machine.run("./install.sh --yes --no-model", cwd=newcomer)
+    assert fingerprint(machine.home) == installed
+    assert all(
+        (machine.home / name).read_bytes().count(b"\n") == text.count(b"\n") + 1 for name, text in original.items()
+    )
+    moved = newcomer.rename(machine.root / "elsewhere")
+    machine.tmux("source-file", str(machine.home / ".tmux.conf"))
+    wait_until(lambda: machine.run("~/.local/bin/shco daemon status", check=False).returncode == 0)
+    for name in ("zsh", "bash"):
+        shell = machine.shell(name, hooks=None)
+        shell.run("ehco installed")
+        assert "installed\n✓ Fixed" in shell.run("??!")
+
+    machine.run("./install.sh --uninstall", cwd=moved)
+
+    assert {name: (machine.home / name).read_bytes() for name in original} == original
+    assert [path for path in (machine.home / ".local").rglob("*") if not path.is_dir()] == []
+
+
+def test_an_unknown_flag_does_nothing(machine):
+    done = machine.run(f"'{CHECKOUT}/install.sh' --yess", check=False)
+    assert (done.returncode, "--yess" in done.stderr, (machine.home / ".local").exists()) == (2, True, False)
+
+
+@pytest.mark.parametrize("origin", ["wheel", "git"])
+def test_the_package_carries_its_hooks(machine, newcomer, origin):
+    """Its dependencies are borrowed from the tests' own environment."""
+    if origin == "wheel":
+        subprocess.run([sys.executable, "-m", "hatchling", "build", "-t", "wheel"], cwd=newcomer, check=True)
+        source = next(newcomer.glob("dist/*.whl"))
+    else:
+        machine.run("git init -q && git add . && git commit -qm all", cwd=newcomer)
+        source = f"git+{newcomer.as_uri()}"
+    env = machine.root / "env"
+    machine.run(f"python3 -m venv {env} && {env}/bin/pip install -q --no-deps '{source}'")
+    (next(env.glob("lib/*/site-packages")) / "borrowed.pth").write_text(str(Path(pytest.__file__).parents[1]))
+    shutil.rmtree(newcomer)
+    line = machine.run(f"{env}/bin/shco init zsh").stdout
+    assert str(env) in line and str(CHECKOUT) not in line
+    shell = machine.shell("zsh", hooks=False, after=line)
+    shell.run("ehco packaged")
+    assert "packaged\n✓ Fixed" in shell.run("??!")

@@ -1,0 +1,34 @@
+import random
+
+from copilot.shells.asked import ShellNames
+from copilot.shells.spool import Spool, parse_records
+
+
+def written(number, command):
+    return b"\0".join([b"shco1", b"command", b"%d" % number, b"1", b"1.5", b"2.5", b"/a b", command, b""])
+
+
+def test_records_survive_being_split_anywhere(tmp_path):
+    chance = random.Random(5)
+    for _ in range(50):
+        commands = [bytes(chance.choices(range(1, 256), k=chance.randrange(30))) for _ in range(5)] + [b"shco1"]
+        data = b"".join(written(number, command) for number, command in enumerate(commands))
+        spool, found = Spool(tmp_path), []
+        while data:
+            cut = chance.randrange(1, 60)
+            with (tmp_path / "1.1").open("ab") as file:
+                file.write(data[:cut])
+            data = data[cut:]
+            found += [record.command.encode(errors="surrogateescape") for _, record in spool.drain()]
+        spool.forget("1.1")
+        assert found == commands
+
+
+def test_a_damaged_record_costs_only_itself():
+    records, _ = parse_records(written(1, b"a") + written(2, b"b")[:12] + written(3, b"c"))
+    assert [record.number for record in records] == [1, 3]
+
+
+def test_aliases_expand_as_in_the_shell():
+    names = ShellNames(aliases={"g": "git", "st": "g status", "ls": "ls -F"})
+    assert names.expand_aliases("st && ls g | \\g 'st'") == "git status && ls -F g | \\g 'st'"

@@ -1,0 +1,19 @@
+"""Real failures, made by running real commands in a scratch project."""
+
+from copilot.context.failure import Failure
+from copilot.core.workspace import Workspace
+from copilot.fixes.situation import Situation
+from copilot.shells.asked import ShellNames
+
+
+def failing(machine, command, *, request="", folder="."):
+    cwd = machine.project / folder
+    done = machine.run(f"exec 2>&1; {command}", check=False, cwd=cwd)
+    assert done.returncode, f"`{command}` did not fail:\n{done.stdout}"
+    return described(machine, command, done.stdout, done.returncode, request=request, folder=folder)
+
+
+def described(machine, command, output, exit_code=1, *, request="", folder="."):
+    cwd = machine.project / folder
+    failure = Failure(command, cwd, exit_code, output)
+    return Situation(failure, Workspace.around(cwd, machine.home), machine.env, ShellNames(), request)

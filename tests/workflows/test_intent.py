@@ -1,0 +1,73 @@
+import pytest
+
+from copilot.workflows.intent import Intent, intent_of
+from copilot.workflows.language import language_of
+
+AFTER_A_FAILURE = {
+    Intent.FIX: [
+        "",
+        "fix the build",
+        "why is it red? fix it",
+        "how do I fix this",
+        "this worked yesterday",
+        "run the linter properly",
+        "get it going again",
+        "wrong name?",
+        "arregla esto",
+        "为什么报错？帮我修复",
+    ],
+    Intent.EXPLAIN: [
+        "why did that fail",
+        "what does exit code 2 mean",
+        "explain, but don't fix it",
+        "what is a symlink?",
+        "warum schlägt das fehl",
+        "为什么失败了",
+    ],
+    Intent.COMMAND: [
+        "find files over 100 MB",
+        "find files that are larger than 1 GB",
+        "how do I list open ports",
+        "show disk usage of this folder",
+        "what is using port 3000",
+        "列出最大的文件",
+    ],
+}
+
+
+@pytest.mark.parametrize(
+    ("intent", "text"), [(intent, text) for intent, texts in AFTER_A_FAILURE.items() for text in texts]
+)
+def test_after_a_failure(intent, text):
+    assert intent_of(text, just_failed="npm run lint") is intent
+
+
+@pytest.mark.parametrize(
+    ("text", "intent"),
+    [
+        ("fix the build", Intent.FIX),
+        ("the tests are failing", Intent.FIX),
+        ("biggest files here", Intent.COMMAND),
+        ("list commits that say fix", Intent.COMMAND),
+        ("hi", Intent.EXPLAIN),
+    ],
+)
+def test_with_no_failure(text, intent):
+    assert intent_of(text, just_failed=None) is intent
+
+
+def test_piped_input_is_to_be_read():
+    assert intent_of("list the errors", just_failed=None, piped=True) is Intent.EXPLAIN
+
+
+@pytest.mark.parametrize(
+    ("text", "language"),
+    [
+        ("why did it fail", "English"),
+        ("¿por qué falla?", "Spanish"),
+        ("なぜ失敗した", "Japanese"),
+        ("为什么", "Chinese"),
+    ],
+)
+def test_language(text, language):
+    assert language_of(text) == language
