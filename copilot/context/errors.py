@@ -40,7 +40,8 @@ _BUILD = re.compile(
 )
 _TEST = re.compile(
     r"(?:FAIL|ERROR): \S+ \(|\s*not ok\b(?!.*# (?:TODO|SKIP))|_{3,} \S.* _{3,}$|---- \S+ stdout ----|\s*--- FAIL"
-    r"|\s*[●✖✗✕] (?!Console)\S|.*Assertion .* failed|thread '.*panicked at|File \".*\", line \d+, in \S+$"
+    r"|\s*[●✖✗✕] (?!Console|failing tests:)\S|.*Assertion .* failed|thread '.*panicked at|File \".*\", line \d+, in"
+    r" \S+$"
     r"|\s*\[?\s*FAIL(?:ED|URE)?\b(?! \()|.*<<< (?:FAILURE|ERROR)!$"
 )
 _TRACEBACK = "Traceback (most recent call last)"

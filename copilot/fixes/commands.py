@@ -23,7 +23,7 @@ FOR_A_FAILURE = (
 )
 _ONE_LINE = 'root ::= "```bash\\n" [^`#\\n] [^\\n]* "\\n```"'
 _MOST_LINES = 20
-_PROSE = re.compile(r"[^|&;<>$=/\"-]*\w[.!?:]$")
+_PROSE = re.compile(r"[A-Z][a-z']*[ ,]|[^|&;<>$=/\"-]*\w[.!?:]$")
 
 
 async def write_command(model: Model, situation: Situation, system: str, user: str, retry: int) -> str:

@@ -61,4 +61,8 @@ def enclosing_function(lines: Sequence[str], line: int) -> range | None:
     for index in range(line, max(-1, line - 400), -1):
         if function_name(lines[index]) and line in (block := block_at(lines, index)):
             return block
+        # A C function whose header is spread over lines, with its brace on one of its own.
+        if lines[index].rstrip() == "{" and line in (block := block_at(lines, index)):
+            above = [at for at in range(max(0, index - 6), index) if lines[at].strip() in ("", "}")]
+            return range(above[-1] + 1 if above else max(0, index - 2), block.stop)
     return None

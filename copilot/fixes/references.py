@@ -59,6 +59,7 @@ def references(situation: Situation) -> list[Place]:
         lines.reverse()
     elif error.headline in lines and re.search(r":\d+", error.headline):
         lines.insert(0, error.headline)
+    lines.sort(key=lambda line: bool(re.match(r"In file included|\s+from \S+:\d+[:,]", line)))
     places = [place for line in lines[:200] for place in _in_line(situation, line)]
     return list(dict.fromkeys(places))[:_MOST_REFERENCES]
 

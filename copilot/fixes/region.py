@@ -70,7 +70,7 @@ class Region:
         imports = []
         starts_with_imports = self.is_whole_file or any(IMPORT.match(line) for line in self.lines)
         while new and not starts_with_imports and (IMPORT.match(new[0].strip()) or not new[0].strip()):
-            imports.append(new.pop(0).strip())
+            imports.append(re.sub(r"\s+(?://|#) .*", "", new.pop(0).strip()))
         middle = _changing_least(self.lines, _indented_like(self.lines, new), source.language)
         lines = [*source.lines[: self.span.start], *middle, *source.lines[self.span.stop :]]
         return with_imports(source, lines, list(filter(None, imports)))

@@ -100,9 +100,7 @@ class Ladder:
             self._failure = after
             self._unproven = self._unproven if fix.edit or len(self._offered) > 1 else set()
             return
-        elif made_progress(
-            self._session.situation(self._failure), self._session.situation(after), fix, by_model=by_model
-        ):
+        elif await asyncio.to_thread(self._is_progress, fix, after, by_model):
             self._session.tried.append(_summary(fix, self._session))
             self._failure, self._is_stale = after, False
             self._attempts.start_afresh()
@@ -112,6 +110,12 @@ class Ladder:
         if fix.edit or by_model:
             journal.go_back_to(before)
             self._session.note("That did not fix it, so it was taken back." if changed else "That did not fix it.")
+
+    def _is_progress(self, fix: Fix, after: Failure, by_model: bool) -> bool:
+        before, now = self._session.situation(self._failure), self._session.situation(after)
+        # A right edit often lacks only its import, which a rule can add.
+        is_nearly_right = by_model and fix.edit and any(found.edit for found in fixes_for(now))
+        return bool(is_nearly_right) or made_progress(before, now, fix, by_model=by_model)
 
     def _is_off_limits(self, name: str) -> bool:
         change = self._dispatcher.journal.run.changes.get(name)

@@ -107,7 +107,7 @@ class Machine:
     def shco(self, *arguments, **options):
         """The exit code and the JSON envelope."""
         done = self.run(shlex.join(["shco", *arguments, "--json"]), check=False, **options)
-        assert "Traceback" not in done.stderr
+        assert "/copilot/" not in done.stderr, done.stderr
         return done.returncode, json.loads(done.stdout)
 
     def tmux(self, *arguments, **options):

@@ -8,6 +8,7 @@ from copilot.fixes.rules import (
     dependencies,
     flags,
     git,
+    import_cycle,
     imports,
     mechanical_edits,
     paths,
@@ -77,6 +78,7 @@ RULES: tuple[Rule, ...] = (
     imports.java_class_not_imported,
     imports.python_module_not_imported,
     imports.relative_import_misspelt,
+    import_cycle.circular_import,
 )
 
 
