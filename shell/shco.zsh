@@ -11,8 +11,8 @@ _shco_load() {
   builtin emulate -L zsh
   builtin zmodload -F zsh/datetime p:EPOCHREALTIME
   builtin typeset -g _shco_python=$1 _shco_root=${2:A:h:h} _shco_id=$$.$RANDOM$RANDOM
-  builtin typeset -g _shco_line= _shco_command= _shco_cwd= _shco_began= _shco_attached=
-  builtin typeset -gi _shco_number=0 _shco_asked=0
+  builtin typeset -g _shco_line= _shco_command= _shco_cwd= _shco_began= _shco_attached= _shco_asked=
+  builtin typeset -g _shco_number=0 _shco_status=0 _shco_failed_as=
   builtin typeset -ga _shco_last _shco_failed _shco_options
   local state=${SHCO_HOME:+${SHCO_HOME:a}/state}
   builtin typeset -gx SHCO_SHELL=$_shco_id SHCO_RUNTIME=${state:-$HOME/.local/state/shell-copilot}/run-$HOST
@@ -40,6 +40,7 @@ _shco_alias() {
 }
 
 _shco_line_finish() {
+  [[ $BUFFER == *'??'* || $BUFFER == '!'* ]] || return 0
   builtin setopt no_local_options
   local -a saved
   saved=(interactivecomments ${options[interactivecomments]} banghist ${options[banghist]} aliases ${options[aliases]})
@@ -80,7 +81,7 @@ _shco_split() {
 
 _shco_restore_options() {
   builtin setopt no_local_options
-  (( ${#_shco_options[@]} )) && options+=("${_shco_options[@]}")
+  options+=("${_shco_options[@]}")
   _shco_options=()
 }
 
@@ -98,93 +99,84 @@ _shco_quote_for_history() {
 }
 
 _shco_filter_history() {
+  [[ -n $_shco_line ]] || return 0
   local REPLY
-  [[ -z $_shco_line ]] || ! _shco_quote_for_history
+  ! _shco_quote_for_history
 }
 
-# The hooks restore options outside any `emulate -L`, which would put them back again on return.
+# What runs at every prompt is written to hold under any options. `emulate -L` is slow, and on return it would
+# put back the options that were changed for a request.
 _shco_preexec() {
-  _shco_restore_options
-  _shco_before_command "$@"
+  [[ -z ${_shco_options-} ]] || _shco_restore_options
+  # A line that came by `!!` or without the line editor has not been taken yet.
+  [[ -n $_shco_line || ${1-} != '??'* ]] || _shco_line=$1
+  [[ -n $_shco_line ]] || _shco_begin "${1:-${3-}}"
 }
 
 _shco_precmd() {
-  local -i code=$?
-  _shco_restore_options
-  _shco_before_prompt $code
-}
-
-_shco_before_command() {
-  builtin emulate -L zsh -o extended_glob
-  # A line that came by `!!` or without the line editor has not been taken yet.
-  [[ -z $_shco_line && $1 == [[:space:]]#'??'* ]] && _shco_line=$1
-  [[ -n $_shco_line ]] || _shco_begin "${1:-$3}"
-}
-
-_shco_before_prompt() {
-  builtin emulate -L zsh
-  _shco_end $1
+  _shco_status=$?
+  [[ -z ${_shco_options-} ]] || _shco_restore_options
+  # An empty line reaches precmd too, still carrying the previous status.
+  [[ -z $_shco_command ]] || _shco_end "$_shco_status"
   # Tells the daemon that a command it handed back is over, even if Ctrl-C cut `??` short.
-  (( _shco_asked )) && _shco_report prompt 0 0 0 0 '' ''
-  _shco_asked=0 _shco_line=
+  [[ -z $_shco_asked ]] || _shco_report prompt 0 0 0 0 '' ''
+  _shco_asked= _shco_line=
   # Checked at every prompt: a later plain `zle -N zle-line-finish` removes our hook, and a request would then run.
-  [[ -o zle && ${widgets[zle-line-finish]-} != ${_shco_finish_widget:-none} ]] && _shco_arm
+  [[ ! -o zle || ${widgets[zle-line-finish]-} == "${_shco_finish_widget:-none}" ]] || _shco_arm
   [[ -n $_shco_attached ]] || _shco_attach
-  return 0
 }
 
 _shco_arm() {
+  builtin emulate -L zsh
   builtin zmodload zsh/zle zsh/zleparameter 2>/dev/null || return 0
-  builtin autoload -Uz add-zle-hook-widget
-  add-zle-hook-widget line-finish _shco_line_finish
+  if (( $+widgets[zle-line-finish] )); then
+    builtin autoload -Uz add-zle-hook-widget
+    add-zle-hook-widget line-finish _shco_line_finish
+  else
+    # With nobody to share it with, this saves the dispatcher's time at every prompt.
+    builtin zle -N zle-line-finish _shco_line_finish
+  fi
   builtin typeset -g _shco_finish_widget=${widgets[zle-line-finish]-}
 }
 
 _shco_attach() {
+  builtin emulate -L zsh
   _shco_attached=1
   [[ -n ${TMUX-} && -n ${TMUX_PANE-} ]] || return 0
   (command sh $_shco_root/tmux/record-pane.sh $_shco_python $SHCO_RUNTIME &) </dev/null >/dev/null 2>&1
 }
 
-_shco_mark() {
-  [[ -z ${TMUX-} ]] || builtin printf '\e]133;%s;shco=%s:%s\a' $1 $_shco_id $_shco_number >$TTY
-} 2>/dev/null
-
 _shco_begin() {
-  builtin emulate -L zsh
-  (( ++_shco_number ))
+  _shco_number=$(( _shco_number + 1 ))
   if [[ $1 == [[:space:]]* || -e $_shco_files.off ]]; then
     # Ends the recording of an outer shell, which would otherwise hold this command's output.
-    _shco_mark 'D;0'
-    return 0
+    [[ -z ${TMUX-} || ! -t 2 ]] || builtin printf '\e]133;D;0;shco=%s:%s\a' "$_shco_id" "$_shco_number" >&2
+  else
+    [[ -z ${TMUX-} || ! -t 2 ]] || builtin printf '\e]133;C;shco=%s:%s\a' "$_shco_id" "$_shco_number" >&2
+    _shco_command=$1 _shco_cwd=$PWD _shco_began=$EPOCHREALTIME
   fi
-  _shco_command=$1 _shco_cwd=$PWD _shco_began=$EPOCHREALTIME
-  _shco_mark C
 }
 
 _shco_end() {
-  builtin emulate -L zsh
-  # An empty line reaches precmd too, still carrying the previous status.
-  [[ -n $_shco_command ]] || return 0
-  _shco_mark "D;$1"
-  _shco_last=(command $_shco_number $1 $_shco_began $EPOCHREALTIME "$_shco_cwd" $_shco_command)
-  _shco_command=
-  if (( $1 && $1 != 130 )); then
-    _shco_failed=("${_shco_last[@]}")
-  elif [[ ${_shco_failed[6,7]} == ${_shco_last[6,7]} ]]; then
+  [[ -z ${TMUX-} || ! -t 2 ]] || builtin printf '\e]133;D;%s;shco=%s:%s\a' "$1" "$_shco_id" "$_shco_number" >&2
+  _shco_last=(command "$_shco_number" "$1" "$_shco_began" "$EPOCHREALTIME" "$_shco_cwd" "$_shco_command")
+  if [[ $1 != 0 && $1 != 130 ]]; then
+    _shco_failed=("${_shco_last[@]}") _shco_failed_as=$_shco_cwd/$_shco_command
+  elif [[ $_shco_failed_as == "$_shco_cwd/$_shco_command" ]]; then
     _shco_failed=()
   fi
-  (( _shco_number % 256 )) || _shco_trim_spool
+  _shco_command=
+  [[ $_shco_number != *00 ]] || _shco_trim_spool
   _shco_report "${_shco_last[@]}"
 }
 
 _shco_report() {
-  { builtin printf '%s\0' shco1 "$@" >>|$_shco_spool } 2>/dev/null
-  return 0
+  { builtin printf '%s\0' shco1 "$@" >>|"$_shco_spool" || builtin : } 2>/dev/null
 }
 
 # With no daemon to empty it, the spool would grow for ever.
 _shco_trim_spool() {
+  builtin emulate -L zsh
   local pid
   { builtin read -r pid <$SHCO_RUNTIME/daemon.pid && builtin kill -0 $pid || builtin : >|$_shco_spool } 2>/dev/null
   return 0
@@ -239,7 +231,7 @@ _shco_ask() {
     } always {
       if (( ${TRY_BLOCK_INTERRUPT:-0} > 0 )); then TRY_BLOCK_INTERRUPT=0 _shco_code=130; fi
     }
-    _shco_end $_shco_code
+    [[ -z $_shco_command ]] || _shco_end $_shco_code
     _shco_client resume $_shco_code "$_shco_number" && _shco_code=0 || _shco_code=$?
   done
   [[ -o err_exit ]] || return $_shco_code

@@ -14,6 +14,7 @@ COMMANDS_KEPT = 30
 class ShellHistory:
     def __init__(self, paths: Paths) -> None:
         self._spool = Spool(Path(paths.spool))
+        self._spool_files = Path(paths.spool)
         self._shell_files = Path(paths.shells)
         self._commands: dict[str, dict[int, Record]] = {}
         self._settled: dict[str, int] = {}
@@ -54,7 +55,7 @@ class ShellHistory:
             self._settled.pop(shell_id, None)
             self._spool.forget(shell_id)
         with suppress(OSError):
-            for file in self._shell_files.iterdir():
+            for file in (*self._shell_files.iterdir(), *self._spool_files.iterdir()):
                 if not is_running(file.name):
                     file.unlink()
 

@@ -1,6 +1,7 @@
 """Reading what the hooks append: one file a shell, of records with eight NUL-ended fields."""
 
 import os
+import sys
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
@@ -59,8 +60,8 @@ class Spool:
             present = set()
         for shell_id in sorted(present | self._taken.keys()):
             data = self._unfinished.pop(shell_id, b"") + self._read(shell_id)
-            if shell_id in present:
-                with suppress(OSError):
+            with suppress(OSError):
+                if shell_id in present and (self._folder / shell_id).stat().st_size:
                     self._take(shell_id)
                     data += self._read(shell_id)
             records, self._unfinished[shell_id] = parse_records(data)
@@ -75,7 +76,11 @@ class Spool:
         path = self._folder / shell_id
         handle = path.open("rb", buffering=0)
         path.unlink()
-        self.forget(shell_id)
+        # Creating a file is the slowest part of a prompt, so it is done here. kqueue, though, only sees new files.
+        if sys.platform == "linux":
+            os.close(os.open(path, os.O_RDONLY | os.O_CREAT, 0o600))
+        if earlier := self._taken.get(shell_id):
+            earlier.close()
         self._taken[shell_id] = handle
         handle.seek(max(0, os.fstat(handle.fileno()).st_size - MAX_SPOOL_BYTES))
 

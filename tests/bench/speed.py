@@ -44,10 +44,11 @@ def run_line(child, line):
     """Only Enter is timed. bash redraws its prompt at Enter, so the new one is the first after a line feed."""
     child.send(line)
     child.expect_exact(line)
-    began = time.perf_counter()
-    child.send("\r")
-    child.expect_exact("\n")
-    child.expect_exact(PROMPT)
+    seen, began = b"", time.perf_counter()
+    # pexpect's own work would be as long as what is being measured.
+    os.write(child.child_fd, b"\r")
+    while PROMPT.encode() not in seen.partition(b"\n")[2]:
+        seen += os.read(child.child_fd, 4096)
     return (time.perf_counter() - began) * 1000
 
 

@@ -5,7 +5,6 @@ import signal
 import stat
 import subprocess
 from contextlib import closing
-from pathlib import Path
 
 import pytest
 
@@ -98,7 +97,7 @@ def test_the_spool_is_emptied_and_git_is_never_locked(machine, shell):
     shell.run("git init -q")
     for _ in range(10):
         assert shell.run("for n in 1 2 3 4 5; do echo $n >>f; git add f; git commit -qm $n; done") == ""
-    wait_until(lambda: not list(Path(machine.paths.spool).iterdir()))
+    wait_until(lambda: machine.run(f"find {machine.paths.spool} -type f -size +0", check=False).stdout == "")
 
 
 def test_losing_it_in_mid_request(machine, fake_model, shell):

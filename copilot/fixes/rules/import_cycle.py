@@ -30,7 +30,8 @@ def _deferred(source: Source, line_number: int) -> list[str] | None:
     if not isinstance(moved, ast.ImportFrom | ast.Import):
         return None
     names = {(alias.asname or alias.name).partition(".")[0] for alias in moved.names}
-    holders = [module, *(node for node in module.body if isinstance(node, ast.ClassDef))]
+    holders: list[ast.Module | ast.ClassDef] = [module]
+    holders += [node for node in module.body if isinstance(node, ast.ClassDef)]
     functions = [node for holder in holders for node in holder.body if isinstance(node, _FUNCTIONS)]
     uses = {function: sum(_count_uses(statement, names) for statement in function.body) for function in functions}
     if not 0 < sum(uses.values()) == _count_uses(module, names):
