@@ -62,7 +62,7 @@ _EPILOGUE = re.compile(
     r"g?make(?:\[\d+\])?: (?:\*\*\* \[|Leaving|Entering)|collect2: |compilation terminated|cc1\w*: (?:all|some) warn"
     r"|npm (?:ERR!|error) (?:$|A complete log|code |Lifecycle|path |errno |syscall )|\d+ errors?$|Node\.js v"
     r"|error: (?:could not compile|aborting due|test failed, to rerun)|For more information about|ninja: build stopped"
-    r"|Some errors have detailed"
+    r"|Some errors have detailed|Try '.* --help'"
 )
 _PASSING = re.compile(r"\s*(?:ok\b|PASS|[✓✔]|# Subtest|\[\s*OK\s*\]|Ran \d+ test|={20,}$|ℹ |failures:$)")
 _LEADS_IN = re.compile(r".*(?:required (?:from|by)|[Ii]n (?:\w+ )*function|In instantiation|In file included)|\s+from ")

@@ -62,8 +62,9 @@ def _account(session: Session, failure: Failure) -> str:
     error = digest(failure.error, situation.cwd, session.model.context_chars)
     lines = [f"$ {shorten(failure.command, 600)}", error, f"(exit code {failure.exit_code})"]
     for place in references(situation)[:1]:
-        if place.line is not None and place.text.strip() not in error:
-            lines.append(f"{place.source.path.name}, line {place.line + 1}: {shorten(place.text.strip(), 200)}")
+        # A compiler often notices a fault on the line after it.
+        nearby = "\n".join(place.source.lines[: (place.line or 0) + 1][-3:])
+        lines.insert(0, f"{place.source.path.name}:\n```\n{shorten(nearby, 400)}\n```")
     return "\n".join(filter(None, lines))
 
 

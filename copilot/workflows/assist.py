@@ -15,7 +15,7 @@ from copilot.tools.dispatcher import DryRun
 from copilot.workflows.answers import explain, propose_command
 from copilot.workflows.intent import Intent, intent_of, is_about_a_failure
 from copilot.workflows.ladder import Ladder
-from copilot.workflows.recall import failed_record, is_latest, recorded_failure, run_again
+from copilot.workflows.recall import failed_record, files_changed_since, is_latest, recorded_failure, run_again
 from copilot.workflows.session import Session
 
 _NAMES_THE_BUILD = re.compile(r"(?i)\b(?:build|compil|make\b|test)|构建|编译|测试")
@@ -41,7 +41,8 @@ async def _assist(session: Session) -> Outcome:
     if record and (just_failed or session.dispatcher.workspace.contains(Path(record.cwd).resolve())):
         if not just_failed:
             session.note(f"The last failure was `{shorten(record.command.strip(), 70)}`.")
-        return await Ladder(session, await recorded_failure(session, record), is_stale=not just_failed).climb()
+        is_stale = await asyncio.to_thread(files_changed_since, session, record)
+        return await Ladder(session, await recorded_failure(session, record), is_stale=is_stale).climb()
     return await _without_a_failure(session)
 
 

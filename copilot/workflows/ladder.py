@@ -60,7 +60,7 @@ class Ladder:
             if self._failure.output is None:
                 self._failure = await with_output(self._session, self._failure)
             elif self._is_stale:
-                why = "Other commands have run since, so its output may be out of date."
+                why = "Files have changed since, so its output may be out of date."
                 self._failure = await run_again(self._session, self._failure, why)
             elif fix := await self._attempts.next_fix(self._failure):
                 await self._try(fix, by_model=True)

@@ -2,6 +2,7 @@
 
 import asyncio
 import re
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -18,6 +19,14 @@ def failed_record(session: Session) -> Record | None:
 
 def is_latest(session: Session, record: Record) -> bool:
     return record == session.records[-1]
+
+
+def files_changed_since(session: Session, record: Record) -> bool:
+    if is_latest(session, record):
+        return False
+    with suppress(OSError):
+        return any(file.stat().st_mtime > record.ended_s for file in session.situation().files)
+    return True
 
 
 async def recorded_failure(session: Session, record: Record) -> Failure:

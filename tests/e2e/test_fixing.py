@@ -92,6 +92,14 @@ def test_it_runs_where_the_command_failed(machine, fake_model, shell):
     assert (machine.project / "lib/app").exists()
 
 
+def test_an_error_that_may_be_out_of_date_is_not_acted_on(machine, fake_model, shell):
+    machine.write(BROKEN_BUILD | {"good.c": WORKING_C})
+    shell.run("make")
+    shell.run("tail -n 99 good.c | tee app.c")
+    assert "`make` passes, so there is nothing to fix." in shell.run("??! fix it")
+    assert fake_model.requests == []
+
+
 COUNTED = {"job.sh": "echo ran >>runs\necho 'fatal: the widget is loose'\nseq 30000\nexit 1\n"}
 
 
