@@ -36,6 +36,15 @@ class Settings(BaseModel):
     model_idle_s: float = Field(default=600, gt=0, le=7 * 86400)
     model_timeout_s: float = Field(default=300, gt=0, le=86400)
     repair_attempts: int = Field(default=4, ge=1, le=20)
+    # None leaves it to the kind of model.
+    agent: bool | None = None
+    max_turns: int = Field(default=50, ge=1, le=10_000)
+    max_turn_tokens: int = Field(default=8192, ge=16, le=1_000_000)
+    max_context_tokens: int = Field(default=200_000, ge=1000, le=100_000_000)
+    max_cost_usd: float = Field(default=5, gt=0, le=100_000)
+    # The budget when the price is unknown.
+    max_run_tokens: int = Field(default=2_000_000, ge=100)
+    max_tasks: int = Field(default=4, ge=1, le=64)
 
 
 @dataclass(frozen=True)

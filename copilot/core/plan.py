@@ -46,6 +46,8 @@ class EditFile:
     path: Path
     before: bytes
     after: bytes
+    # The file must not exist yet.
+    creates: bool = False
 
     def diff_lines(self, context: int = 2) -> list[str]:
         """The hunks of a unified diff, without its two file headers."""
@@ -53,7 +55,15 @@ class EditFile:
         return list(difflib.unified_diff(old, new, n=context, lineterm=""))[2:]
 
 
-Step = RunCommand | EditFile
+@dataclass(frozen=True)
+class UseTool:
+    """Any other action. Its tool has judged it, since only the tool knows what its arguments mean."""
+
+    summary: str
+    verdict: Verdict
+
+
+Step = RunCommand | EditFile | UseTool
 
 
 @dataclass(frozen=True)

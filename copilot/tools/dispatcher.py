@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from copilot.config.paths import Paths
 from copilot.core.errors import Refused
 from copilot.core.events import Approve, Emit, Proposed, StepStarted
-from copilot.core.plan import EditFile, Effect, Plan, RunCommand, Step, StepResult, Verdict, worst
+from copilot.core.plan import EditFile, Effect, Plan, RunCommand, Step, StepResult, UseTool, Verdict, worst
 from copilot.core.workspace import Workspace
 from copilot.ipc.caller import Caller
 from copilot.panes.output import collected_output
@@ -43,6 +43,8 @@ class Dispatcher:
 
     def judge(self, step: Step) -> Verdict:
         env = self.caller.request.env
+        if isinstance(step, UseTool):
+            return step.verdict
         if isinstance(step, EditFile):
             return classify_edit(step, Scope(self.workspace, self.workspace.root, env), unattended=self.auto)
         return classify(self.names.expand_aliases(step.command), Scope(self.workspace, step.cwd.resolve(), env))

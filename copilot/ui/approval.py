@@ -12,7 +12,7 @@ from prompt_toolkit.keys import Keys
 
 from copilot.config.paths import Paths
 from copilot.core.errors import Refused
-from copilot.core.plan import EditFile, Effect, Plan, Verdict
+from copilot.core.plan import EditFile, Effect, Plan, UseTool, Verdict
 from copilot.ipc.caller import Caller
 from copilot.ui.line_editor import edit_line
 from copilot.ui.screen import Screen
@@ -73,6 +73,8 @@ class Approval:
         if isinstance(first, EditFile):
             content = await self._edit_in_editor(first)
             return None if content is None else replace(plan, steps=(replace(first, after=content), *rest))
+        if isinstance(first, UseTool):
+            return None
         command = await edit_line(self._caller, "  $ ", first.command)
         return replace(plan, steps=(replace(first, command=command), *rest)) if command else None
 

@@ -12,7 +12,7 @@ from prompt_toolkit.utils import get_cwidth
 from copilot.core.errors import EXIT_INTERRUPTED, EXIT_REFUSED
 from copilot.core.events import Event, Note, Proposed, StepStarted, Streamed, Working
 from copilot.core.outcome import Outcome
-from copilot.core.plan import EditFile, Plan
+from copilot.core.plan import EditFile, Plan, UseTool
 from copilot.core.text import printable
 from copilot.ipc.caller import Caller
 
@@ -81,6 +81,8 @@ class Screen:
             if isinstance(step, EditFile):
                 lines.append("  " + self.paint("bold", os.path.relpath(step.path, self._caller.request.cwd)))
                 lines += self._diff_lines(step)
+            elif isinstance(step, UseTool):
+                lines.append("  " + self.paint("bold", step.summary))
             else:
                 elsewhere = step.cwd.resolve() != Path(self._caller.request.cwd).resolve()
                 place = self.paint("dim", f"  (in {step.cwd})") if elsewhere else ""

@@ -7,7 +7,7 @@ from typing import Any
 
 from copilot.context.failure import Failure
 from copilot.core.events import Note
-from copilot.core.plan import EditFile, Step
+from copilot.core.plan import EditFile, Step, UseTool
 from copilot.fixes.situation import Situation
 from copilot.ipc.messages import Request
 from copilot.llm.model import Model
@@ -54,4 +54,6 @@ class Session:
 def _step_data(step: Step) -> dict[str, str]:
     if isinstance(step, EditFile):
         return {"path": str(step.path), "diff": "\n".join(step.diff_lines())}
+    if isinstance(step, UseTool):
+        return {"summary": step.summary}
     return {"command": step.command, "cwd": str(step.cwd)}

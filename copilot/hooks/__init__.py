@@ -1,0 +1,1 @@
+"""The user's own scripts, run at points in a request."""

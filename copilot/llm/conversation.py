@@ -1,0 +1,58 @@
+"""A conversation with tools, in no provider's format. These are saved with a run, so a change needs a migration."""
+
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from pydantic import BaseModel, Field
+
+from copilot.core.errors import ModelError
+
+
+class ContextOverflow(ModelError):
+    """The server says that the conversation does not fit its window."""
+
+    code = "context_overflow"
+
+
+class ToolCall(BaseModel):
+    id: str
+    name: str
+    # As the model wrote it. It may not be JSON at all.
+    arguments: str
+
+
+class Message(BaseModel):
+    role: Literal["user", "assistant", "tool"]
+    text: str = ""
+    calls: list[ToolCall] = Field(default_factory=list)
+    # For a tool's result.
+    call_id: str = ""
+    is_error: bool = False
+    # What a provider wants sent back untouched, such as its reasoning, under the name of its format.
+    opaque: dict[str, Any] = Field(default_factory=dict)
+
+
+class Usage(BaseModel):
+    # The whole prompt, with what was read from or written to a cache.
+    input_tokens: int = 0
+    output_tokens: int = 0
+    cached_tokens: int = 0
+    cache_write_tokens: int = 0
+    # None when the price is unknown.
+    cost_usd: float | None = None
+
+
+@dataclass(frozen=True)
+class ToolSpec:
+    name: str
+    description: str
+    parameters: dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Reply:
+    """One that was cut off or refused holds no calls."""
+
+    message: Message
+    usage: Usage
+    stop: Literal["done", "cut_off", "refused"] = "done"

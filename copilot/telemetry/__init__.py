@@ -1,0 +1,1 @@
+"""OpenTelemetry spans for model and tool calls."""

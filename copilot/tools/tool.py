@@ -1,0 +1,78 @@
+"""A tool is declared once. The model's schema, `shco tool` and the reference page all come from that."""
+
+from collections.abc import Awaitable, Callable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeVar, get_type_hints
+
+from pydantic import BaseModel, ConfigDict
+
+from copilot.config.paths import Paths
+from copilot.config.settings import Settings
+from copilot.core.errors import CopilotError
+from copilot.core.plan import Step
+from copilot.core.workspace import Workspace
+from copilot.policy.scope import Scope
+from copilot.tools.journal import Journal
+
+if TYPE_CHECKING:
+    from copilot.tools.dispatcher import Dispatcher
+    from copilot.tools.tasks import Tasks
+
+Data = dict[str, Any]
+
+
+class Arguments(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True)
+
+
+class ToolFailed(CopilotError):
+    """A failure that still has something to show, such as the output up to a timeout."""
+
+    def __init__(self, message: str, *, code: str, hint: str | None = None, data: Data | None = None) -> None:
+        super().__init__(message, hint=hint, code=code)
+        self.data = data or {}
+
+
+@dataclass(frozen=True)
+class ToolContext:
+    paths: Paths
+    settings: Settings
+    workspace: Workspace
+    cwd: Path
+    env: Mapping[str, str]
+    journal: Journal
+    tasks: "Tasks"
+    # For a step on the caller's terminal. None where there is no caller.
+    dispatcher: "Dispatcher | None" = None
+
+    @property
+    def scope(self) -> Scope:
+        return Scope(self.workspace, self.cwd.resolve(), self.env)
+
+
+@dataclass(frozen=True)
+class Action:
+    """What a call would do, for policy and the user to see, and how to do it once it is allowed."""
+
+    step: Step
+    # Is given the step that was approved, which the user may have edited.
+    perform: Callable[[Any], Awaitable[Data]]
+
+
+@dataclass(frozen=True)
+class Tool:
+    name: str
+    description: str
+    arguments: type[Arguments]
+    # Changes nothing.
+    prepare: Callable[[Any, ToolContext], Awaitable[Action]]
+
+
+A = TypeVar("A", bound=Arguments)
+
+
+def tool(prepare: Callable[[A, ToolContext], Awaitable[Action]]) -> Tool:
+    """The function's name, docstring and first parameter's type are the tool's name, description and schema."""
+    arguments = next(iter(get_type_hints(prepare).values()))
+    return Tool(prepare.__name__, " ".join((prepare.__doc__ or "").split()), arguments, prepare)

@@ -1,0 +1,1 @@
+"""The tools for files, search, git, processes and tasks."""
