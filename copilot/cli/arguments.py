@@ -79,6 +79,8 @@ def _add_requests(commands: Commands) -> None:
     check.add_argument("command", metavar="COMMAND")
     trust = _command(commands, "trust", "project:trust", "let this project's .shco.toml count")
     trust.add_argument("--revoke", action="store_true", help="stop trusting it")
+    allowed = _command(commands, "allowed", "allowed:allowed", "list the commands that are always allowed here")
+    allowed.add_argument("--forget", metavar="N|all", help="ask again for this one, or for all")
 
 
 def _add_setup(commands: Commands) -> None:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from copilot.core.plan import Verdict
 from copilot.policy.parse import Word
-from copilot.policy.scope import Scope, risky
+from copilot.policy.scope import Scope, unclear
 
 
 @dataclass(frozen=True)
@@ -76,7 +76,7 @@ class Call:
         return replace(self, args=args)
 
     def not_understood(self) -> Verdict:
-        return risky(f"this use of `{self.program}` is not understood")
+        return unclear(f"this use of `{self.program}` is not understood")
 
 
 def _takes_next(option: str, valued: Collection[str]) -> bool:

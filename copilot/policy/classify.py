@@ -2,7 +2,7 @@
 
 import os
 import re
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from itertools import dropwhile
 from pathlib import Path
 
@@ -10,13 +10,14 @@ from copilot.core.plan import Effect, Verdict, worst
 from copilot.policy.call import Call, table
 from copilot.policy.file_programs import FILE_PROGRAMS
 from copilot.policy.git_commands import judge_git
-from copilot.policy.parse import MAX_COMMAND_CHARS, ParsedLine, Word, parse
+from copilot.policy.parse import MAX_COMMAND_CHARS, ParsedLine, SimpleCommand, Word, parse
 from copilot.policy.redact import is_secret_name
-from copilot.policy.scope import READS, Scope, forbidden, risky
+from copilot.policy.scope import READS, Scope, Unclear, forbidden, risky, unclear
 from copilot.policy.toolchains import TOOLCHAINS
 
 MAX_WRAPPERS = 20
 _MOST_FOLDERS = 8
+_MOVES = ("cd", "pushd")
 _SYSTEM_PROGRAMS = re.compile(r"(/usr(/local)?|/opt/homebrew)?/s?bin")
 _HARMLESS_VARIABLES = re.compile(r"LC_\w+|LANG(UAGE)?|TZ|NO_COLOR|TERM|COLUMNS|CI|DEBUG|VERBOSE|PORT|\w+_(ENV|LOG)")
 _BUILD_VARIABLES = re.compile(r"(C|CXX|CPP|LD|RUST)FLAGS|PYTHON(PATH|UNBUFFERED)|RUST_BACKTRACE|CLASSPATH")
@@ -33,6 +34,21 @@ _WRAPPERS = {
 }
 _XARGS_VALUED = "-I -J -n -P -d -L -s -E -a --arg-file --delimiter --max-args --max-chars --max-procs".split()
 _FORK_BOMB = re.compile(r"([\w:]{1,30})\s*\(\)\s*\{\s*\1\s*\|\s*\1\s*&")
+
+
+@dataclass(frozen=True)
+class Part:
+    """One simple command of a line, with its redirects, in one of the folders where it may run."""
+
+    command: SimpleCommand
+    cwd: Path | None
+    verdict: Verdict
+    # Nothing in it, or in what it starts, is computed or not understood.
+    exact: bool
+
+
+def parts(line: str, scope: Scope) -> list[Part]:
+    return _Classifier().parts(line, parse(line), scope)
 
 
 def classify(line: str, scope: Scope) -> Verdict:
@@ -57,6 +73,14 @@ def _setting(name: str) -> Verdict:
     return risky(f"sets {name}, which can change what runs")
 
 
+def _read_into(parsed: ParsedLine) -> set[str]:
+    return {word.text for command in parsed.commands if command.words[0].text == "read" for word in command.words}
+
+
+def _redirect(operator: str, target: Word, scope: Scope) -> Verdict:
+    return scope.writing(target) if ">" in operator else scope.reading(target)
+
+
 def _is_assignment(word: Word) -> bool:
     return bool(re.match(r"\w+=", word.text))
 
@@ -64,6 +88,7 @@ def _is_assignment(word: Word) -> bool:
 class _Classifier:
     def __init__(self) -> None:
         self._depth = 0
+        self._doubts = 0
         self._programs = {
             **FILE_PROGRAMS,
             **TOOLCHAINS,
@@ -89,20 +114,34 @@ class _Classifier:
         if _FORK_BOMB.search(line):
             return forbidden("is a fork bomb")
         parsed = parse(line)
-        read_into = {word.text for part in parsed.commands if part.words[0].text == "read" for word in part.words}
+        found = self.parts(line, parsed, scope)
+        self._doubts += not parsed.understood or not all(word.literal for word in parsed.assignments)
+        verdicts = [READS, *self._whole_line(parsed), *(part.verdict for part in found)]
+        # A redirect with no command of its own is judged wherever the line may have got to.
+        owned = {redirect for command in parsed.commands for redirect in command.redirects}
+        inner = replace(scope, assigned=scope.assigned | parsed.assigned | {"_", "REPLY"} | _read_into(parsed))
+        moves = any(command.words[0].text in _MOVES for command in parsed.commands)
+        for redirect in parsed.redirects:
+            if redirect not in owned:
+                verdicts += [_redirect(*redirect, replace(inner, cwd=cwd)) for cwd in (scope.cwd, None)[: 1 + moves]]
+        return worst(*verdicts)
+
+    def parts(self, line: str, parsed: ParsedLine, scope: Scope) -> list[Part]:
+        read_into = _read_into(parsed)
         scopes = [replace(scope, assigned=scope.assigned | parsed.assigned | read_into | {"_", "REPLY"})]
         if parsed.loops and any(part.words[0].text in ("cd", "pushd") for part in parsed.commands):
             # Each round may begin somewhere else.
             scopes.append(replace(scopes[0], cwd=None))
-        visited = list(scopes)
-        verdicts = [READS, *self._whole_line(parsed)]
+        found = []
         for command in parsed.commands:
-            verdicts += [self.command(command.words, each) for each in scopes]
+            for each in scopes:
+                doubts = self._doubts
+                redirects = [_redirect(*redirect, each) for redirect in command.redirects]
+                verdict = worst(self.command(command.words, each), *redirects)
+                self._doubts += not all(target.literal for _, target in command.redirects)
+                found.append(Part(command, each.cwd, verdict, exact=self._doubts == doubts))
             scopes = _after(command.words, scopes, parsed.straight)
-            visited += [each for each in scopes if each not in visited][: 2 * _MOST_FOLDERS]
-        for operator, target in parsed.redirects:
-            verdicts += [each.writing(target) if ">" in operator else each.reading(target) for each in visited]
-        return worst(*verdicts)
+        return found
 
     def _whole_line(self, parsed: ParsedLine) -> list[Verdict]:
         verdicts = [_setting(name) for name in sorted(parsed.assigned)]
@@ -116,15 +155,18 @@ class _Classifier:
     def command(self, words: tuple[Word, ...], scope: Scope) -> Verdict:
         if not words:
             return READS
+        self._doubts += not all(word.literal for word in words)
         if not words[0].literal and words[0].text != "[":
             return risky("runs a program whose name is only known when it runs")
         if self._depth >= MAX_WRAPPERS:
-            return risky(f"nests more than {MAX_WRAPPERS} commands in one another")
+            return unclear(f"nests more than {MAX_WRAPPERS} commands in one another")
         self._depth += 1
         try:
-            return self._program(words[0], Call(program_name(words[0].text), words[1:], scope, self.command))
+            verdict = self._program(words[0], Call(program_name(words[0].text), words[1:], scope, self.command))
         finally:
             self._depth -= 1
+        self._doubts += isinstance(verdict, Unclear)
+        return verdict
 
     def _program(self, word: Word, call: Call) -> Verdict:
         judge = self._programs.get(call.program)
@@ -180,7 +222,7 @@ class _Classifier:
     def _shell(self, call: Call) -> Verdict:
         options, rest = call.split_options(("-o", "-O"))
         if not rest or rest[0].text.startswith("+") or options.has("-s", "-i", "--rcfile", "--init-file"):
-            return risky(f"gives `{call.program}` commands that cannot be seen")
+            return unclear(f"gives `{call.program}` commands that cannot be seen")
         if not options.has("-c"):
             return worst(call.scope.running(), call.scope.running(rest[0]))
         scope = replace(call.scope, assigned=call.scope.assigned | set("0123456789"))

@@ -1,7 +1,7 @@
 """A command line as its simple commands and words, each with its place in the text."""
 
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache
 
 import tree_sitter_bash
@@ -31,6 +31,8 @@ class Word:
     variables: tuple[str, ...] = ()
     computed: bool = False
     glob: bool = False
+    # Computed, but known to name no secret file.
+    vetted: bool = False
 
     @property
     def literal(self) -> bool:
@@ -42,6 +44,10 @@ class SimpleCommand:
     words: tuple[Word, ...]
     start: int
     end: int
+    # Its own, and those of the groups and loops around it.
+    redirects: tuple[tuple[str, Word], ...] = ()
+    # Where the text begins and ends of the pipeline stages that feed it.
+    fed_by: tuple[int, int] | None = None
 
 
 @dataclass
@@ -50,12 +56,22 @@ class ParsedLine:
     # Only those that name a file, so not `2>&1`.
     redirects: list[tuple[str, Word]] = field(default_factory=list)
     assigned: set[str] = field(default_factory=set)
+    assignments: list[Word] = field(default_factory=list)
+    # The words that each `for` variable goes through.
+    ranges: dict[str, list[Word]] = field(default_factory=dict)
     expanded: set[str] = field(default_factory=set)
     functions: set[str] = field(default_factory=set)
     # Only `&&` joins the commands, so that each `cd` is known to hold for the rest.
     straight: bool = True
     loops: bool = False
+    here_text: bool = False
     understood: bool = True
+
+
+@dataclass(frozen=True)
+class _Streams:
+    redirects: tuple[tuple[str, Word], ...] = ()
+    fed_by: tuple[int, int] | None = None
 
 
 @cache
@@ -75,37 +91,47 @@ class _Reader:
         self._source = line.encode(errors="replace")
         self._parsed = ParsedLine(understood=not _MISREAD.search(line), straight="\n" not in line.strip())
         self._late_words: dict[int, list[Node]] = {}
+        self._redirects: dict[int, list[tuple[str, Word]]] = {}
 
     def read(self) -> ParsedLine:
         root = Parser(_language()).parse(self._source).root_node
         self._parsed.understood &= not root.has_error
-        pending = [(root, 0)]
+        pending = [(root, 0, _Streams())]
         while pending:
-            node, depth = pending.pop()
+            node, depth, streams = pending.pop()
             if depth > MAX_NESTING:
                 return ParsedLine(understood=False)
-            self._visit(node)
+            if own := self._redirects.pop(node.id, None):
+                streams = replace(streams, redirects=(*streams.redirects, *own))
+            self._visit(node, streams)
             # A long `&&` chain is a deep tree, though nothing in it is nested.
-            pending += [(child, depth + (node.type != "list")) for child in reversed(node.children)]
+            depth += node.type != "list"
+            pending += [(child, depth, self._piped(node, child, streams)) for child in reversed(node.children)]
         return self._parsed
 
-    def _visit(self, node: Node) -> None:
+    def _piped(self, parent: Node, child: Node, streams: _Streams) -> _Streams:
+        if parent.type != "pipeline" or child.start_byte == parent.start_byte or not child.prev_named_sibling:
+            return streams
+        start = streams.fed_by[0] if streams.fed_by else self._offset(parent.start_byte)
+        return replace(streams, fed_by=(start, self._offset(child.prev_named_sibling.end_byte)))
+
+    def _visit(self, node: Node, streams: _Streams) -> None:
         parsed = self._parsed
         if node.type in _BRANCHING or node.type in _SUBSTITUTIONS:
             parsed.straight = False
         parsed.loops |= node.type in _LOOPS
+        parsed.here_text |= node.type in ("heredoc_redirect", "herestring_redirect")
         if node.type == "redirected_statement":
-            self._note_late_words(node)
+            self._note_redirects(node)
         elif node.type in _SIMPLE:
-            self._add_command(node)
-        elif node.type == "file_redirect" and (target := node.child_by_field_name("destination")):
-            operator = next(child.type for child in node.children if not child.is_named)
-            if not (operator.endswith("&") and re.fullmatch(r"\d+-?|-", self._text(target))):
-                parsed.redirects.append((operator, self._word([target])))
+            self._add_command(node, streams)
+        elif node.type == "file_redirect":
+            parsed.redirects += self._files([node])
         elif node.type in ("variable_assignment", "for_statement", "function_definition"):
             name = node.child_by_field_name("variable" if node.type == "for_statement" else "name")
             names = parsed.functions if node.type == "function_definition" else parsed.assigned
             names.add(self._text(name) if name else "")
+            self._note_values(node, self._text(name) if name else "")
         elif node.type == "variable_name" and node.parent and node.parent.type in ("simple_expansion", "expansion"):
             parsed.expanded.add(self._text(node))
         elif node.type == "heredoc_body":
@@ -116,11 +142,27 @@ class _Reader:
         elif node.type == "command_substitution":
             parsed.understood &= "\\`" not in self._text(node)
 
+    def _note_values(self, node: Node, name: str) -> None:
+        if node.type == "variable_assignment":
+            self._parsed.assignments.append(self._word([node]))
+        elif node.type == "for_statement":
+            values = [self._word([value]) for value in node.children_by_field_name("value")]
+            self._parsed.ranges.setdefault(name, []).extend(values or [Word("$@", computed=True)])
+
+    def _files(self, redirects: list[Node]) -> list[tuple[str, Word]]:
+        found = []
+        for node in redirects:
+            if node.type == "file_redirect" and (target := node.child_by_field_name("destination")):
+                operator = next(child.type for child in node.children if not child.is_named)
+                if not (operator.endswith("&") and re.fullmatch(r"\d+-?|-", self._text(target))):
+                    found.append((operator, self._word([target])))
+        return found
+
     def _is_quoted_heredoc(self, body: Node) -> bool:
         starts = [node for node in (body.parent.children if body.parent else []) if node.type == "heredoc_start"]
         return any(mark in self._text(start) for start in starts for mark in "'\"\\")
 
-    def _note_late_words(self, statement: Node) -> None:
+    def _note_redirects(self, statement: Node) -> None:
         """In `rm > log -rf x`, the grammar gives `-rf x` to the redirect; the shell gives them to `rm`."""
         late = []
         for redirect in statement.children_by_field_name("redirect"):
@@ -128,12 +170,14 @@ class _Reader:
         owner = statement.child_by_field_name("body")
         while owner and owner.type in ("list", "pipeline", "negated_command", "redirected_statement"):
             owner = owner.child_by_field_name("body") or owner.named_children[-1]
+        if owner:
+            self._redirects.setdefault(owner.id, []).extend(self._files(statement.children_by_field_name("redirect")))
         if late and owner and owner.type in _SIMPLE:
             self._late_words.setdefault(owner.id, []).extend(late)
         elif late:
             self._parsed.understood = False
 
-    def _add_command(self, node: Node) -> None:
+    def _add_command(self, node: Node, streams: _Streams) -> None:
         if node.type == "command":
             parts = node.children_by_field_name("name") + node.children_by_field_name("argument")
             self._parsed.understood &= not any(child.type == "subshell" for child in node.children)
@@ -148,7 +192,9 @@ class _Reader:
             else:
                 groups.append([part])
         if words := tuple(self._word(group) for group in groups):
-            self._parsed.commands.append(SimpleCommand(words, self._offset(node.start_byte), words[-1].end))
+            redirects = (*streams.redirects, *self._files(node.children_by_field_name("redirect")))
+            start = self._offset(node.start_byte)
+            self._parsed.commands.append(SimpleCommand(words, start, words[-1].end, redirects, streams.fed_by))
         if words and words[0].text == "cd" and node.parent and node.parent.type in ("pipeline", "negated_command"):
             self._parsed.straight = False
 

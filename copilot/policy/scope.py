@@ -37,6 +37,14 @@ _OBEYED = frozenset(
 ).union(VERSION_CONTROL)
 
 
+class Unclear(Verdict):
+    """Risky because what would run is not known. No standing approval can cover that."""
+
+
+def unclear(reason: str) -> Verdict:
+    return Unclear(Effect.RISKY, reason)
+
+
 def risky(reason: str) -> Verdict:
     return Verdict(Effect.RISKY, reason)
 
