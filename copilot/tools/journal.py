@@ -2,9 +2,11 @@
 
 import asyncio
 import os
+import stat
+import threading
 import time
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 
 from copilot.core.errors import CopilotError
@@ -14,6 +16,9 @@ from copilot.git.repository import Repository
 from copilot.store.checkpoints import Checkpoints, Snapshot
 from copilot.store.restoring import plan_restoration, replace_file, restore
 from copilot.store.runs import Change, Run, prune, save_run
+
+# Held from the look at a file to its replacement, by every run, so that no edit is lost to another.
+EDITING = threading.RLock()
 
 
 class Journal:
@@ -27,17 +32,32 @@ class Journal:
         # Policy judged the real file, and a link to it must stay a link.
         path = Path(os.path.realpath(edit.path))
         name = self._checkpoints.workspace.label(path)
-        before = self._checkpoints.save(name)
-        if not before or before.kind != "file" or path.read_bytes() != edit.before:
-            raise CopilotError(
-                f"{edit.path.name} changed in the meantime, so it was left alone.",
-                hint="Ask again.",
-                code="file_changed",
-            )
-        # Recorded first: if the daemon dies here, `shco undo` still knows.
-        self.run.note(name, before, self._checkpoints.save_content(edit.after, before.mode, time.time_ns()))
-        save_run(self._checkpoints, self.run)
-        replace_file(path, edit.after, before.mode)
+        with EDITING:
+            before = self._checkpoints.save(name)
+            if edit.creates and not os.path.lexists(path):
+                self._make_folders(path.parent)
+                mode = _mode_of_new_file(path.parent)
+            elif not edit.creates and before and before.kind == "file" and path.read_bytes() == edit.before:
+                mode = before.mode
+            else:
+                raise CopilotError(
+                    f"{edit.path.name} changed in the meantime, so it was left alone.",
+                    hint="Ask again.",
+                    code="file_changed",
+                )
+            owner = path.stat() if before else None
+            # Recorded first: if the daemon dies here, `shco undo` still knows.
+            self.run.note(name, before, self._checkpoints.save_content(edit.after, mode, time.time_ns()))
+            save_run(self._checkpoints, self.run)
+            replace_file(path, edit.after, mode)
+            if owner:
+                _keep_owner(path, owner)
+
+    def _make_folders(self, folder: Path) -> None:
+        for missing in reversed([above for above in (folder, *folder.parents) if not os.path.lexists(above)]):
+            missing.mkdir()
+            name = self._checkpoints.workspace.label(missing)
+            self.run.note(name, None, self._checkpoints.save(name))
 
     @asynccontextmanager
     async def watching(self) -> AsyncIterator[None]:
@@ -97,3 +117,22 @@ class Journal:
             left_to_git = left_to_git.union(*(back.files for back in backs.values() if back))
         self.run.note_differences(before, after, left_to_git)
         save_run(self._checkpoints, self.run)
+
+
+def _mode_of_new_file(folder: Path) -> int:
+    """Found by trying, since the umask cannot be read without changing it for every thread."""
+    probe = folder / f".shco-{os.getpid()}-{time.time_ns()}"
+    probe.touch(0o666, exist_ok=False)
+    try:
+        return stat.S_IMODE(probe.stat().st_mode)
+    finally:
+        probe.unlink()
+
+
+def _keep_owner(path: Path, was: os.stat_result) -> None:
+    now = path.stat()
+    if (now.st_uid, now.st_gid) != (was.st_uid, was.st_gid):
+        with suppress(OSError):
+            os.chown(path, was.st_uid, was.st_gid)
+            # A change of owner clears the set-id bits.
+            path.chmod(stat.S_IMODE(was.st_mode))
