@@ -8,8 +8,8 @@ from pathlib import Path
 from copilot.config.paths import Paths
 from copilot.config.settings import Settings
 from copilot.core.errors import ModelError, UsageError
-from copilot.llm.chat import Endpoint
 from copilot.llm.embedded.catalog import CATALOG, DEFAULT_MODEL
+from copilot.llm.endpoint import Endpoint
 from copilot.llm.network import checked_url
 
 FORMS = "local, local:PATH.gguf, none, ollama:MODEL or compatible:MODEL"
@@ -69,5 +69,6 @@ class ModelChoice:
             self.name,
             label=url.netloc.decode(),
             when_unreachable=f"{start}, or check SHCO_BASE_URL.",
+            provider=self.provider,
             api_key=env.get("SHCO_API_KEY", "").strip(),
         )

@@ -14,6 +14,12 @@ class ContextOverflow(ModelError):
     code = "context_overflow"
 
 
+class CutOff(ModelError):
+    """The reply stopped before its end, so nothing in it can be acted on."""
+
+    code = "reply_cut_off"
+
+
 class ToolCall(BaseModel):
     id: str
     name: str

@@ -6,9 +6,9 @@ import pytest
 
 from copilot.core.errors import CopilotError, ModelError
 from copilot.core.events import Working
-from copilot.llm import chat
+from copilot.llm import transport
 from copilot.llm.model import Prompt
-from tests.support.model_server import DONE, event
+from tests.support.model_streams import DONE, event
 
 PROMPT = Prompt("Be brief.", "Why?", grammar='root ::= "x"')
 KEY = "key-for-tests"
@@ -28,7 +28,8 @@ def test_the_request_is_plain_chat_completions(ask, server, events):
 
     assert ask(env={"SHCO_API_KEY": f"{KEY}\n"}) == "A header is missing."
     messages = [{"role": "system", "content": "Be brief."}, {"role": "user", "content": "Why?"}]
-    assert server.requests == [{"model": "small", "stream": True, "temperature": 0, "messages": messages}]
+    options = {"stream": True, "stream_options": {"include_usage": True}, "temperature": 0}
+    assert server.requests == [{"model": "small", "messages": messages, **options}]
     assert server.headers[0]["Authorization"] == f"Bearer {KEY}"
     assert events == [Working("Thinking")]
 
@@ -115,7 +116,7 @@ def test_a_stalled_reply_times_out(ask, server):
 
 
 def test_an_endless_reply_is_stopped(ask, server, monkeypatch):
-    monkeypatch.setattr(chat, "MAX_REPLY_BYTES", 1000)
+    monkeypatch.setattr(transport, "MAX_REPLY_BYTES", 1000)
     server.will_say("again " * 100)
 
     with pytest.raises(ModelError, match="does not end"):

@@ -1,24 +1,30 @@
-"""A scripted model on loopback that speaks streamed Chat Completions."""
+"""A scripted model on loopback. It answers in the format that the request's path names."""
 
+import itertools
 import json
 import threading
 from collections import deque
 from contextlib import suppress
+from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
-PIECE_CHARS = 7
-DONE = b"data: [DONE]\n\n"
+from tests.support.model_streams import DONE, STREAMS, Scripted, event, pieces_of
+
+_JSON = "application/json"
 
 
-def event(content=None, finish_reason=None):
-    """One server-sent event, as bytes."""
-    choice = {"index": 0, "delta": {} if content is None else {"content": content}, "finish_reason": finish_reason}
-    chunk = {"object": "chat.completion.chunk", "choices": [choice]}
-    return f"data: {json.dumps(chunk, ensure_ascii=False)}\n\n".encode()
+@dataclass(frozen=True)
+class _Answer:
+    pieces: object
+    status: int = 200
+    content_type: str = "text/event-stream"
+    complete: bool = True
+    headers: dict = field(default_factory=dict)
 
 
-def _events(text):
-    return [event(text[start : start + PIECE_CHARS]) for start in range(0, len(text), PIECE_CHARS)]
+_UNSCRIPTED = _Answer(
+    [b'{"error": {"message": "no reply was scripted"}}'], 500, _JSON, headers={"x-should-retry": "false"}
+)
 
 
 class FakeModel:
@@ -28,6 +34,10 @@ class FakeModel:
         self.requests = []
         self.headers = []
         self.paths = []
+        # The server's other pages, such as Ollama's /api/show: a path's JSON, or a function that returns it.
+        self.pages = {}
+        self._usage = None
+        self._call_numbers = itertools.count(1)
         self._replies = deque()
         self._stalls = deque()
         self._server = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
@@ -49,11 +59,34 @@ class FakeModel:
 
     @property
     def last_prompt(self):
-        return "\n".join(message["content"] for message in self.requests[-1]["messages"])
+        """Every text in the last request's conversation, with the arguments of calls and their results."""
+        return "\n".join(_texts(self.requests[-1]))
+
+    def report_usage(self, input_tokens, output_tokens, *, cached_tokens=0, cache_write_tokens=0, cost_usd=None):
+        """What each reply queued from now on reports. Only Chat Completions carries a cost, as OpenRouter does."""
+        self._usage = {
+            "input_tokens": input_tokens,
+            "output_tokens": output_tokens,
+            "cached_tokens": cached_tokens,
+            "cache_write_tokens": cache_write_tokens,
+            "cost_usd": cost_usd,
+        }
 
     def will_say(self, *replies):
         for reply in replies:
-            self.will_send(*_events(reply), event(finish_reason="stop"), DONE)
+            self.will_call(text=reply)
+
+    def will_call(self, *calls, text="", stop="done", thought=""):
+        """One reply. Each call is (name, arguments), with a dict or raw text. `stop` may be cut_off or refused."""
+        written = tuple(
+            (
+                f"call_{next(self._call_numbers)}",
+                name,
+                arguments if isinstance(arguments, str) else json.dumps(arguments),
+            )
+            for name, arguments in calls
+        )
+        self._replies.append(Scripted(text, written, stop, thought, self._usage))
 
     def will_stall(self, first_piece=""):
         """Send `first_piece`, then hold the stream open until `release` or `close`."""
@@ -65,33 +98,53 @@ class FakeModel:
             released.wait()
             yield from (*rest, event(finish_reason="stop"), DONE)
 
-        self._replies.append((200, "text/event-stream", pieces(), True))
+        self._replies.append(_Answer(pieces()))
 
     def release(self, rest=""):
         """Finish the oldest stalled reply."""
         released, pieces = self._stalls.popleft()
-        pieces.extend(_events(rest))
+        pieces.extend(map(event, pieces_of(rest)))
         released.set()
 
     def will_run_out_of_tokens(self, text):
-        self.will_send(*_events(text), event(finish_reason="length"), DONE)
+        self.will_call(text=text, stop="cut_off")
 
     def will_hang_up(self, text=""):
-        self.will_send(*_events(text), complete=False)
+        self.will_send(*map(event, pieces_of(text)), complete=False)
 
-    def will_fail(self, status, message=""):
-        body = json.dumps({"error": {"message": message}}).encode()
-        self.will_send(body, status=status, content_type="application/json")
+    def will_fail(self, status, message="", *, code=None, headers=None):
+        """Unless `headers` are given, it tells the client not to try again."""
+        body = json.dumps({"error": {"message": message, "code": code}}).encode()
+        self.will_send(body, status=status, content_type=_JSON, headers=headers)
 
-    def will_send(self, *pieces, status=200, content_type="text/event-stream", complete=True):
+    def will_overflow(self):
+        self.will_fail(400, "The input is longer than the model's window.", code="context_length_exceeded")
+
+    def will_send(self, *pieces, status=200, content_type="text/event-stream", complete=True, headers=None):
         """Send raw bytes, each piece as one HTTP chunk."""
-        self._replies.append((status, content_type, pieces, complete))
+        headers = _UNSCRIPTED.headers if headers is None else headers
+        self._replies.append(_Answer(pieces, status, content_type, complete, headers))
 
-    def _next_reply(self):
+    def _next_reply(self, stream):
         try:
-            return self._replies.popleft()
+            reply = self._replies.popleft()
         except IndexError:
-            return 500, "application/json", [b'{"error": {"message": "no reply was scripted"}}'], True
+            return _UNSCRIPTED
+        return _Answer(stream(reply)) if isinstance(reply, Scripted) else reply
+
+
+def _texts(value):
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, list):
+        for inner in value:
+            yield from _texts(inner)
+    elif isinstance(value, dict):
+        if value.get("type") == "tool_use":
+            yield json.dumps(value["input"])
+            return
+        holders = "system instructions messages input content text output tool_calls function arguments"
+        yield from _texts([value.get(name) for name in holders.split()])
 
 
 class _Handler(BaseHTTPRequestHandler):
@@ -103,25 +156,35 @@ class _Handler(BaseHTTPRequestHandler):
         with suppress(ConnectionError):
             super().handle()
 
+    def do_GET(self):
+        if (page := self.server.model.pages.get(self.path)) is None:
+            self.send_error(404)
+        else:
+            self._send(_Answer([json.dumps(page() if callable(page) else page).encode()], content_type=_JSON))
+
     def do_POST(self):
         model = self.server.model
         body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        stream = next((stream for path, stream in STREAMS.items() if self.path.endswith(f"/v1{path}")), None)
+        if not stream:
+            self.do_GET()
+            return
         model.headers.append(self.headers)
         model.paths.append(self.path)
-        if not self.path.endswith("/v1/chat/completions"):
-            self.send_error(404)
-            return
         # Taken before the request is listed, so that a test which waits for the request can queue the next reply.
-        status, content_type, pieces, complete = model._next_reply()
+        answer = model._next_reply(stream)
         model.requests.append(body)
-        self.send_response(status)
-        self.send_header("Content-Type", content_type)
-        self.send_header("Transfer-Encoding", "chunked")
-        self.send_header("Connection", "close")
+        self._send(answer)
+
+    def _send(self, answer):
+        self.send_response(answer.status)
+        fixed = {"Content-Type": answer.content_type, "Transfer-Encoding": "chunked", "Connection": "close"}
+        for name, value in (fixed | answer.headers).items():
+            self.send_header(name, value)
         self.end_headers()
-        for piece in filter(None, pieces):
+        for piece in filter(None, answer.pieces):
             self.wfile.write(b"%x\r\n%s\r\n" % (len(piece), piece))
-        if complete:
+        if answer.complete:
             self.wfile.write(b"0\r\n\r\n")
 
     def log_message(self, *_):

@@ -13,7 +13,8 @@ from copilot.config.paths import Paths
 from copilot.core.errors import ModelError
 from copilot.core.events import Emit, Working
 from copilot.ipc.sockets import ShortPath
-from copilot.llm.chat import Endpoint, open_client, reaching
+from copilot.llm.endpoint import Endpoint
+from copilot.llm.transport import open_client, reaching
 
 LOAD_TIMEOUT_S = 180
 # SmolLM3's template otherwise adds a dated header: more tokens to read, and a prefix that cannot stay cached.
