@@ -12,6 +12,7 @@ from typing import Any
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
+from copilot.config.hook_settings import HOOKS_FILE, Hook, HookList, parse_hooks, parse_hooks_json
 from copilot.config.paths import Paths
 from copilot.config.trust import find_project_file, is_trusted
 from copilot.core.errors import CopilotError
@@ -45,6 +46,9 @@ class Settings(BaseModel):
     # The budget when the price is unknown.
     max_run_tokens: int = Field(default=2_000_000, ge=100)
     max_tasks: int = Field(default=4, ge=1, le=64)
+    hooks: HookList = ()
+    audit_days: int = Field(default=90, ge=1, le=36_500)
+    otlp_endpoint: str | None = None
 
 
 @dataclass(frozen=True)
@@ -56,17 +60,26 @@ class LoadedSettings:
 def load_settings(paths: Paths, env: Mapping[str, str], cwd: Path) -> LoadedSettings:
     user_file = Path(paths.settings_file)
     values = parse_settings(user_file, read_settings_file(user_file))
+    hooks = parse_hooks(values.pop("hooks", {})) + _pasted_hooks(user_file.with_name(HOOKS_FILE))
     untrusted = None
     if project_file := find_project_file(cwd):
         content = _project_content(project_file)
         if content is not None and is_trusted(paths, project_file, content):
             values |= parse_settings(project_file, content)
+            hooks += parse_hooks(values.pop("hooks", {}), project_file.parent)
         else:
             untrusted = project_file
     for variable, name in _FROM_ENVIRONMENT.items():
         if value := env.get(variable, "").strip():
             values[name] = _checked_text(value, variable)
-    return LoadedSettings(Settings(**values), untrusted)
+    return LoadedSettings(Settings(**values, hooks=hooks), untrusted)
+
+
+def _pasted_hooks(path: Path) -> tuple[Hook, ...]:
+    try:
+        return parse_hooks_json(_decode(read_settings_file(path)))
+    except ValueError as error:
+        raise _bad_settings(path, f"{error}.") from error
 
 
 def _project_content(path: Path) -> bytes | None:
@@ -115,7 +128,7 @@ def parse_settings(path: Path, content: bytes) -> dict[str, Any]:
         Settings(**values)
     except ValidationError as error:
         first = error.errors()[0]
-        raise _bad_settings(path, f"`{first['loc'][0]}`: {first['msg']}.") from error
+        raise _bad_settings(path, f"`{first['loc'][0]}`: {first['msg'].removeprefix('Value error, ')}.") from error
     return values
 
 
