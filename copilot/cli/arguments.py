@@ -75,6 +75,9 @@ def _add_requests(commands: Commands) -> None:
     ask.add_argument("request", nargs="?", default="", metavar="REQUEST", help="none: fix the last failure")
     undo = _command(commands, "undo", "project:undo", "take back the files that the last run changed")
     undo.add_argument("--redo", action="store_true", help="take back the last undo")
+    log = _command(commands, "log", "log:log", "read the audit trail")
+    log.add_argument("-n", dest="count", type=int, metavar="N", help="the newest N entries; 20, or all of one run")
+    log.add_argument("--run", metavar="ID", help="only this run; the start of its id is enough")
     check = _command(commands, "check", "project:check", "classify a command without running it")
     check.add_argument("command", metavar="COMMAND")
     trust = _command(commands, "trust", "project:trust", "let this project's .shco.toml count")
@@ -91,6 +94,12 @@ def _add_setup(commands: Commands) -> None:
     change = init.add_mutually_exclusive_group()
     change.add_argument("--install", action="store_true", help="put the line in the rc file")
     change.add_argument("--remove", action="store_true", help="take the line out of the rc file")
+    auth = _command(commands, "auth", "auth:auth", "store a provider's key, typed unseen or piped in")
+    auth.add_argument("provider", nargs="?", default="", metavar="PROVIDER", help="none: say where each key comes from")
+    auth.add_argument("extra", nargs="*", help=argparse.SUPPRESS)
+    action = auth.add_mutually_exclusive_group()
+    action.add_argument("--status", action="store_true", help="say where the key comes from")
+    action.add_argument("--remove", action="store_true", help="remove the stored key")
     _command(commands, "doctor", "doctor:doctor", "try each link, and say what to do about a broken one")
 
 
@@ -107,4 +116,4 @@ def _add_model(actions: Commands) -> None:
     pull.add_argument("--force", action="store_true", help="download it even if it is there")
     pull.add_argument("--confirm", action="store_true", help="state the size and ask first")
     use = _command(actions, "use", "models:use_model", "choose the model")
-    use.add_argument("model", metavar="MODEL", help="local, local:PATH.gguf, none, ollama:MODEL or compatible:MODEL")
+    use.add_argument("model", metavar="MODEL", help="local, local:PATH.gguf, none, or PROVIDER:MODEL such as ollama:qwen3")
