@@ -7,6 +7,7 @@ import subprocess
 import termios
 import threading
 import time
+import tty
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from typing import TYPE_CHECKING, TypeVar
@@ -72,6 +73,11 @@ class Background:
         """Lend the PTY. Once it is closed, its number may be some other file's."""
         with self._lock:
             return None if self._closed else look(self._pty)
+
+    def hides_input(self) -> bool:
+        """Whole lines with no echo, which is how a password is read."""
+        modes = self.inspect(lambda pty: termios.tcgetattr(pty)[tty.LFLAG]) or 0
+        return bool(modes & termios.ICANON and not modes & termios.ECHO)
 
     def send(self, data: bytes) -> int:
         """How much was taken. A program that does not read must not block us."""

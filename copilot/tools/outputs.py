@@ -103,7 +103,8 @@ def _shrink(value: Any, budget: int, first_line: int = 1) -> Any:
 
 def _shrink_fields(data: dict[str, Any], budget: int, first_lines: dict[str, int]) -> dict[str, Any]:
     """Small fields stay whole, and the large ones share what is left."""
-    costs, room = {}, budget - 2
+    costs: dict[str, int] = {}
+    room = budget - 2
     for name, value in data.items():
         size = cost(value)
         room -= cost(name) + 4 + min(size, _SMALLEST_SHARE)

@@ -1,11 +1,21 @@
 """Every tool by name, in the order in which they are offered."""
 
-from importlib import import_module
-from importlib.util import find_spec
-
 from copilot.tools.tool import Tool
+from copilot.tools.workbench.git import git
+from copilot.tools.workbench.listing import find_files, list_directory
+from copilot.tools.workbench.processes import kill_process, list_processes, process_info
+from copilot.tools.workbench.reading import file_info, read_file
+from copilot.tools.workbench.search import search_code
+from copilot.tools.workbench.shell import run_shell
+from copilot.tools.workbench.symbols import code_symbols
+from copilot.tools.workbench.task_tools import task_cancel, task_input, task_list, task_output, task_start, task_status
+from copilot.tools.workbench.writing import edit_file, write_file
 
-_SHELL = "copilot.tools.workbench.shell"
-_WORKBENCH: list[Tool] = [import_module(_SHELL).run_shell] if find_spec(_SHELL) else []
+_WORKBENCH = (
+    *(run_shell, list_processes, process_info, kill_process),
+    *(read_file, write_file, edit_file, list_directory, file_info, find_files),
+    *(search_code, code_symbols, git),
+    *(task_start, task_status, task_output, task_input, task_cancel, task_list),
+)
 
 TOOLS: dict[str, Tool] = {tool.name: tool for tool in _WORKBENCH}
