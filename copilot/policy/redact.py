@@ -20,6 +20,16 @@ _PLAIN_VALUE = re.compile(
     r"(?i)true|false|local(host)?|development|production|staging|testing|default|enabled|disabled|warning|verbose"
     r"|\d{1,5}|\d+(\.\d+){1,3}(:\d+)?|https?://(localhost|127\.0\.0\.1)(:\d+)?/?"
 )
+# Wider than a secret's name: a value is shown only if its name gives no cause for doubt.
+_DOUBTFUL_NAME = re.compile(r"(?i)secret|token|pass|pw|key|auth|cred|salt|sign|cert|priv|hash|seed|pin|otp|code|hook")
+# Settings that are known by their name, each with the shape that its value has to have.
+_ORDINARY_SETTINGS = re.compile(
+    r"(\w+_)?(ENV|ENVIRONMENT|STAGE|MODE|LEVEL|DRIVER|ADAPTER|DIALECT|CONNECTION|BACKEND|CHANNEL)=[a-zA-Z]{1,12}"
+    r"|(\w+_)?REGION=[a-z]{2,12}(-[a-z]{2,12}){1,2}-?\d|(TZ|(\w+_)?TIME_?ZONE)=(UTC|[A-Z][a-z]+/[A-Z][A-Za-z_]+)"
+    r"|(\w+_)?(LANG|LOCALE)=[a-z]{2}([_-][A-Z]{2})?(\.UTF-8)?|(\w+_)?HOST=(db|redis|mysql|postgres|mongo|cache)"
+    r"|\w+_UR[LI]=[a-z+\d]{2,20}://(localhost|127\.0\.0\.1|db|redis|mysql|postgres|mongo)(:\d{1,5})?(/[a-z_]{0,20}\d?)?"
+    r"|\w+_UR[LI]=(sqlite:/{2,3}|file:)[\w./-]{1,40}\.(db|sqlite3?)|\w+=(?i:on|off|yes|no|none|null|dev|test|prod)"
+)
 _PLACEHOLDER = re.compile(r"REDACTED_\d+_")
 # Where a pattern has a group, only the group is hidden. Every repeat is anchored or bounded: logs can be huge.
 _SHAPES = tuple(
@@ -65,8 +75,7 @@ class Redactor:
         for folder in folders:
             for file in (*folder.glob(".env"), *folder.glob(".env.*")):
                 if not file.name.endswith(_ENV_TEMPLATES):
-                    values = dotenv_values(stream=io.StringIO(read_text_or_empty(file)), interpolate=False)
-                    known += [value for value in values.values() if value]
+                    known += [value for name, value in read_env_file(file).items() if not is_ordinary(name, value)]
         lines = [line.strip() for value in known for line in value.splitlines()]
         return cls(line for line in lines if len(line) >= SHORTEST_SECRET and not _PLAIN_VALUE.fullmatch(line))
 
@@ -77,6 +86,10 @@ class Redactor:
         for shape in _SHAPES:
             text = shape.sub(self._hide_match, text)
         return text
+
+    def blank(self, text: str) -> str:
+        """Like `redact`, for text that another redactor will see, whose numbers would mean other secrets."""
+        return _PLACEHOLDER.sub("<hidden>", self.redact(text))
 
     def restore(self, text: str, *, source: str) -> str:
         """Put back the secrets that `source` held, and no others: a model must not be able to move one."""
@@ -103,6 +116,17 @@ class Redactor:
 
 def is_secret_name(variable: str) -> bool:
     return bool(_SECRET_NAME.search(variable))
+
+
+def is_ordinary(name: str, value: str) -> bool:
+    """Whether a setting from a `.env` file may be shown. Every other value there is taken for a secret."""
+    known = _PLAIN_VALUE.fullmatch(value) or _ORDINARY_SETTINGS.fullmatch(f"{name}={value}")
+    return bool(known) and not is_secret_name(name) and not _DOUBTFUL_NAME.search(name)
+
+
+def read_env_file(file: Path) -> dict[str, str]:
+    values = dotenv_values(stream=io.StringIO(read_text_or_empty(file)), interpolate=False)
+    return {name: value or "" for name, value in values.items()}
 
 
 def has_placeholder(text: str) -> bool:

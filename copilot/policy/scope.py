@@ -37,6 +37,10 @@ _OBEYED = frozenset(
 ).union(VERSION_CONTROL)
 
 
+def is_secret_path(path: str) -> bool:
+    return bool(_SECRET_PATH.search(path))
+
+
 class Unclear(Verdict):
     """Risky because what would run is not known. No standing approval can cover that."""
 
