@@ -3,6 +3,7 @@
 import difflib
 import json
 import re
+import unicodedata
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Annotated, Any
@@ -29,7 +30,9 @@ _OTHER_EVENTS = (
 ).split()
 _HOOK_KEYS = ("type", "command", "args", "timeout", "required", "async")
 _HARMLESS_KEYS = ("description", "statusMessage", "once", "shell", "asyncRewake")
-_PLAIN_NAMES = re.compile(r"[\w\s|,-]+")
+# A final full stop would make it a pattern that matches no name.
+_PLAIN_NAMES = re.compile(r"[\w\s|,-]+\.?")
+_FENCE = re.compile(r"(?m)^[ \t]*```\w*[ \t]*$")
 _SHAPE = '{"matcher": "Bash", "hooks": [{"type": "command", "command": "./guard.sh"}]}'
 # Strings are matched too, so that what looks like a comment inside one stays.
 _COMMENT = re.compile(r'("(?:\\.|[^"\\\n])*")|//[^\n]*|/\*[\s\S]*?\*/')
@@ -44,7 +47,7 @@ class Hook(BaseModel):
     command: str = Field(min_length=1)
     # With these, `command` is a program, and no shell is involved.
     args: tuple[str, ...] | None = None
-    timeout_s: float | None = Field(default=None, alias="timeout", gt=0, le=86400)
+    timeout_s: float | None = Field(default=None, alias="timeout", gt=0, le=86400, allow_inf_nan=False)
     required: bool = False
     ignores_reply: bool = Field(default=False, alias="async")
     # A project's hooks run where its settings are, so that `./guard.sh` is the same script from any subfolder.
@@ -61,7 +64,7 @@ class Hook(BaseModel):
         if self.matcher in ("", "*"):
             return True
         if _PLAIN_NAMES.fullmatch(self.matcher):
-            wanted = {name.strip().lower() for name in re.split("[|,]", self.matcher)}
+            wanted = {name.strip().lower() for name in re.split("[|,.]", self.matcher)}
             return any(name.lower() in wanted for name in names)
         return any(re.search(self.matcher, name, re.I) for name in names)
 
@@ -84,7 +87,7 @@ def parse_hooks(table: Any, folder: Path | None = None) -> tuple[Hook, ...]:
 
 def parse_hooks_json(text: str) -> tuple[Hook, ...]:
     """Takes a whole settings file, or just its table of events. Comments and trailing commas are allowed."""
-    text = _COMMENT.sub(lambda match: match[1] or "\n" * match[0].count("\n"), text)
+    text = _COMMENT.sub(lambda match: match[1] or "\n" * match[0].count("\n"), _FENCE.sub("", text))
     text = _TRAILING_COMMA.sub(lambda match: match[1] or " ", text)
     try:
         document = json.loads(text if text.strip() else "{}", object_pairs_hook=_without_repeats)
@@ -116,7 +119,7 @@ def _group(event: str, group: Any, folder: Path | None) -> Iterator[Hook]:
     matcher = entries.get("matcher", "")
     if not isinstance(matcher, str) or "hooks" not in entries:
         raise ValueError(f"it should look like {_SHAPE}")
-    matcher = matcher.strip()
+    matcher = unicodedata.normalize("NFKC", matcher).strip()
     try:
         re.compile("" if matcher == "*" else matcher)
     except (re.error, OverflowError, RecursionError) as error:

@@ -2,6 +2,7 @@
 
 import os
 import shlex
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -40,13 +41,14 @@ def script_input(tool: str, ours: Input, cwd: Path, home: str) -> Input:
     given = {key: value for key, value in ours.items() if value is not None}
     if "path" in alias.fields and isinstance(given.get("path"), str | Path):
         given["path"] = absolute(str(given["path"]), cwd, home)
-    if isinstance(given.get("timeout_s"), int | float) and "timeout_s" in alias.fields:
-        given["timeout_s"] = round(given["timeout_s"] * 1000)
-    if tool == "read_file" and isinstance(given.get("end_line"), int):
+    if "timeout_s" in given and "timeout_s" in alias.fields:
+        # What is no number is for the tool to refuse.
+        with suppress(TypeError, ValueError, OverflowError):
+            given["timeout_s"] = round(float(given["timeout_s"]) * 1000)
+    if tool == "read_file" and isinstance(given.get("end_line"), int) and isinstance(given.get("start_line", 1), int):
         given["end_line"] -= given.get("start_line", 1) - 1
     if tool == "git":
-        words = given.get("args", [])
-        given["args"] = f"git {words}" if isinstance(words, str) else shlex.join(["git", *words])
+        given["args"] = _git_command(given.get("args", []))
     if tool == "task_start":
         given["run_in_background"] = True
     return {alias.fields.get(key, key): value for key, value in given.items()}
@@ -91,6 +93,15 @@ def absolute(path: str, cwd: Path, home: str) -> str:
         return os.path.realpath(joined)
     except ValueError:
         return joined
+
+
+def _git_command(args: Any) -> str:
+    """Read as the tool reads them, or a guard would judge one command and another would run."""
+    try:
+        words = [str(word) for word in args] if isinstance(args, list | tuple) else shlex.split(str(args))
+    except ValueError:
+        return f"git {args}"
+    return shlex.join(words if words[:1] == ["git"] else ["git", *words])
 
 
 def _git_words(command: str) -> list[str]:

@@ -3,6 +3,9 @@
 OpenTelemetry's own exporter reads the process's environment, and would send one caller's keys to another's endpoint.
 """
 
+import importlib.util
+import shlex
+import sys
 import time
 from collections.abc import Mapping
 
@@ -44,8 +47,8 @@ def export(tracer: Tracer, session_id: str, settings: Settings, env: Mapping[str
 
 
 def _install_command() -> str:
-    import shlex
-    import sys
-
+    # An environment that uv made has no pip.
+    has_pip = importlib.util.find_spec("pip")
+    installer = [sys.executable, "-m", "pip", "install"] if has_pip else ["uv", "pip", "install", "-p", sys.executable]
     # By the library's name: asking for our own extra could replace this program with another build.
-    return shlex.join([sys.executable, "-m", "pip", "install", "opentelemetry-exporter-otlp-proto-http"])
+    return shlex.join([*installer, "opentelemetry-exporter-otlp-proto-http"])

@@ -12,7 +12,7 @@ import sys
 # Tried only on commands that `shco check` calls risky, so `grep 'DROP TABLE' *.sql` gets through.
 DESTRUCTIVE = {
     r"\brm\b[^;&|]*\s(-[a-z]*r|--recursive)": "deletes a folder that undo cannot bring back",
-    r"\bgit\b[^;&|]*\spush\b[^;&|]*\s(--force(?!-)|-[a-z]*f\b|--mirror|--delete|-d\b|[+:]\S)": "discards published commits",
+    r"\bgit\b[^;&|]*\spush\b[^;&|]*\s(--force(?!-)|-[a-z]*f\b|--mirror|--delete|-d\b|[+:]\S)": "rewrites a remote",
     r"\bgit\b[^;&|]*\s(reset\b[^;&|]*\s--hard|clean\b[^;&|]*\s(-[a-z]*f|--force))": "discards uncommitted work",
     r"\b(drop\s+(table|database|schema)|truncate\s+table|dropdb|flushall)\b": "deletes data from a database",
     r"\b(terraform|tofu|pulumi)\b[^;&|]*\s-?destroy\b|\bkubectl\b[^;&|]*\sdelete\b": "deletes infrastructure",
