@@ -73,6 +73,15 @@ def _add_requests(commands: Commands) -> None:
     ask.add_argument("--auto", action="store_true", help="run without asking, as far as policy allows")
     ask.add_argument("--dry-run", action="store_true", help="show the plan and run nothing")
     ask.add_argument("request", nargs="?", default="", metavar="REQUEST", help="none: fix the last failure")
+    chat = _command(commands, "chat", "chat:chat", "one request after another, with line editing and history")
+    chat.add_argument("--auto", action="store_true", help="run without asking, as far as policy allows")
+    _command(commands, "resume", "ask:resume", "go on with an interrupted run")
+    tool = _command(commands, "tool", "tool:tool", "call one tool, and print its JSON result")
+    tool.add_argument("--list", action="store_true", help="show the tools")
+    tool.add_argument("name", nargs="?", metavar="NAME")
+    tool.add_argument(
+        "arguments", nargs="?", default="{}", metavar="JSON", help="its arguments; - reads them from stdin"
+    )
     undo = _command(commands, "undo", "project:undo", "take back the files that the last run changed")
     undo.add_argument("--redo", action="store_true", help="take back the last undo")
     log = _command(commands, "log", "log:log", "read the audit trail")
@@ -116,4 +125,6 @@ def _add_model(actions: Commands) -> None:
     pull.add_argument("--force", action="store_true", help="download it even if it is there")
     pull.add_argument("--confirm", action="store_true", help="state the size and ask first")
     use = _command(actions, "use", "models:use_model", "choose the model")
-    use.add_argument("model", metavar="MODEL", help="local, local:PATH.gguf, none, or PROVIDER:MODEL such as ollama:qwen3")
+    use.add_argument(
+        "model", metavar="MODEL", help="local, local:PATH.gguf, none, or PROVIDER:MODEL"
+    )

@@ -9,6 +9,7 @@ from pathlib import Path
 from copilot.cli.client import current_folder
 from copilot.cli.progress import ProgressBar
 from copilot.cli.report import say
+from copilot.config.keys import Keys
 from copilot.config.paths import Paths
 from copilot.config.settings import load_settings, save_model_choice
 from copilot.core.errors import EXIT_INTERRUPTED, ModelError, Refused
@@ -17,6 +18,8 @@ from copilot.core.text import readable_size
 from copilot.llm.choice import ModelChoice
 from copilot.llm.embedded.catalog import CATALOG, DEFAULT_MODEL, CatalogModel, Source, catalog_model
 from copilot.llm.embedded.pull import choose_source, open_hub, pull
+from copilot.llm.providers import PROVIDERS
+from copilot.llm.remote import remote_endpoint, require_key
 
 
 def list_models(_: Namespace) -> Outcome:
@@ -79,8 +82,11 @@ def use_model(arguments: Namespace) -> Outcome:
     try:
         if choice.provider == "local":
             choice.model_file(paths, cwd)
-        elif choice.provider != "none":
-            choice.remote_endpoint(settings, os.environ)
+        elif provider := PROVIDERS.get(choice.provider):
+            endpoint = remote_endpoint(provider, choice.name, settings, os.environ)
+            require_key(provider, endpoint, Keys(paths, os.environ, settings.keyring_timeout_s))
+            if provider.hosted and settings.base_url:
+                suggestion = f"Requests and the key go to {endpoint.label}, because base_url or SHCO_BASE_URL is set."
     except ModelError as error:
         suggestion = f"{error} {error.hint}"
     if settings.model != str(choice):

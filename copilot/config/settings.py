@@ -8,7 +8,7 @@ import tomllib
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
@@ -28,6 +28,17 @@ _MODEL_LINE = re.compile(
 _FROM_ENVIRONMENT = {"SHCO_MODEL": "model", "SHCO_BASE_URL": "base_url"}
 
 
+class Price(BaseModel):
+    """Dollars for a million tokens."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", strict=True, allow_inf_nan=False)
+
+    input: float = Field(ge=0)
+    output: float = Field(ge=0)
+    cached: float | None = Field(default=None, ge=0)
+    cache_write: float | None = Field(default=None, ge=0)
+
+
 class Settings(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", str_strip_whitespace=True)
 
@@ -36,6 +47,12 @@ class Settings(BaseModel):
     base_url: str | None = None
     model_idle_s: float = Field(default=600, gt=0, le=7 * 86400)
     model_timeout_s: float = Field(default=300, gt=0, le=86400)
+    model_retries: int = Field(default=3, ge=0, le=20)
+    api: Literal["chat", "responses", "messages"] | None = None
+    anthropic_version: str = Field(default="2026-10-21", pattern=r"^[!-~]+$")
+    anthropic_auth_header: str = Field(default="authorization", pattern=r"^[A-Za-z0-9-]+$")
+    keyring_timeout_s: float = Field(default=5, gt=0, le=600)
+    prices: dict[str, Price] = Field(default_factory=dict)
     repair_attempts: int = Field(default=4, ge=1, le=20)
     # None leaves it to the kind of model.
     agent: bool | None = None
@@ -120,7 +137,7 @@ def parse_settings(path: Path, content: bytes) -> dict[str, Any]:
     values = _checked_names(path, _parse_toml(path, content))
     for name, value in values.items():
         # pydantic would read `true` as the number 1.
-        if isinstance(value, bool) and Settings.model_fields[name].annotation is not bool:
+        if isinstance(value, bool) and Settings.model_fields[name].annotation not in (bool, bool | None):
             raise _bad_settings(path, f"`{name}` cannot be true or false.")
         if isinstance(value, str):
             _checked_text(value, f"{path}: `{name}`")
@@ -169,7 +186,9 @@ def save_model_choice(paths: Paths, model: str) -> None:
     parse_settings(path, content)
     line = f"model = {json.dumps(_checked_text(model, 'The name of the model'), ensure_ascii=False)}"
     text, found = _MODEL_LINE.subn(lambda _: line, _decode(content) or f"format = {FORMAT}\n")
-    changed = (text if found else f"{text.rstrip()}\n{line}\n").encode()
+    # After a table's heading, the line would belong to that table.
+    has_tables = re.search(r"(?m)^[ \t]*\[", text)
+    changed = (text if found else f"{line}\n{text}" if has_tables else f"{text.rstrip()}\n{line}\n").encode()
     # A file that no longer loads would stop every request.
     parse_settings(path, changed)
     path.parent.mkdir(parents=True, exist_ok=True)

@@ -1,19 +1,14 @@
 """What a model setting such as `ollama:qwen3` means."""
 
-import re
-from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
 from copilot.config.paths import Paths
-from copilot.config.settings import Settings
 from copilot.core.errors import ModelError, UsageError
 from copilot.llm.embedded.catalog import CATALOG, DEFAULT_MODEL
-from copilot.llm.endpoint import Endpoint
-from copilot.llm.network import checked_url
+from copilot.llm.providers import PROVIDERS
 
-FORMS = "local, local:PATH.gguf, none, ollama:MODEL or compatible:MODEL"
-_OLLAMA_PORT = 11434
+FORMS = f"local, local:PATH.gguf, none, or one of {', '.join(f'{name}:MODEL' for name in PROVIDERS)}"
 
 
 @dataclass(frozen=True)
@@ -27,7 +22,7 @@ class ModelChoice:
         provider = provider.lower()
         if provider in CATALOG and not name:
             return cls("local", provider)
-        if provider in ("local", "none") or (provider in ("ollama", "compatible") and name):
+        if provider in ("local", "none") or (provider in PROVIDERS and name):
             return cls(provider, name)
         raise UsageError(f"`{setting}` is not a model that this version can use.", hint=f"Use {FORMS}.")
 
@@ -47,28 +42,3 @@ class ModelChoice:
                 return found
         pull = f"shco model pull {self.name}".strip()
         raise ModelError("The embedded model has not been downloaded.", hint=f"Run `{pull}`.", code="model_missing")
-
-    def remote_endpoint(self, settings: Settings, env: Mapping[str, str]) -> Endpoint:
-        if settings.base_url:
-            url = checked_url(settings.base_url.rstrip("/").removesuffix("/chat/completions"), "SHCO_BASE_URL")
-        elif self.provider == "ollama":
-            host = env.get("OLLAMA_HOST") or "127.0.0.1"
-            host = f"127.0.0.1{host}" if host.startswith(":") else host
-            url = checked_url(host if "://" in host else f"http://{host}", "OLLAMA_HOST")
-            url = url if re.search(r"://|:\d+(/|$)", host) else url.copy_with(port=_OLLAMA_PORT)
-        else:
-            raise ModelError(
-                "A `compatible:` model needs its server's address.",
-                hint="Set SHCO_BASE_URL, for example to http://localhost:8080/v1",
-            )
-        if self.provider == "ollama" and url.path == "/":
-            url = url.copy_with(path="/v1")
-        start = "Run `ollama serve`" if self.provider == "ollama" else "Start the model server"
-        return Endpoint(
-            url,
-            self.name,
-            label=url.netloc.decode(),
-            when_unreachable=f"{start}, or check SHCO_BASE_URL.",
-            provider=self.provider,
-            api_key=env.get("SHCO_API_KEY", "").strip(),
-        )

@@ -2,13 +2,11 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Literal
 
 import httpx
 
 from copilot.core.text import shorten
-
-Api = Literal["chat", "responses", "messages"]
+from copilot.llm.providers import Api
 
 
 @dataclass(frozen=True)

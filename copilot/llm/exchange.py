@@ -4,22 +4,27 @@ import asyncio
 import math
 import random
 import secrets
+import time
 from collections.abc import AsyncGenerator
 from contextlib import aclosing
+from dataclasses import replace
 
 import httpx
 
 from copilot.core.errors import ModelError
 from copilot.core.events import Emit, Working
-from copilot.llm.conversation import Message, Reply, ToolCall, Usage
-from copilot.llm.endpoint import Api, Endpoint
-from copilot.llm.faults import BadRequest, Transient, Unfinished, late_failure
+from copilot.llm.conversation import Message, Reply, ToolCall
+from copilot.llm.endpoint import Endpoint
+from copilot.llm.faults import BadRequest, Transient, Unfinished, late_failure, overflow
 from copilot.llm.formats.chat import ChatCompletions, amended
+from copilot.llm.formats.messages import Messages
+from copilot.llm.formats.responses import Responses
 from copilot.llm.formats.wire import Draft, Json, Request, Wire, json_object
+from copilot.llm.providers import Api
 from copilot.llm.replies import ThoughtFilter
 from copilot.llm.transport import DONE, post
 
-FORMATS: dict[Api, type[Wire]] = {"chat": ChatCompletions}
+FORMATS: dict[Api, type[Wire]] = {"chat": ChatCompletions, "responses": Responses, "messages": Messages}
 FIRST_WAIT_S, LONGEST_BACKOFF_S, LONGEST_WAIT_S = 0.5, 8, 60
 
 
@@ -27,6 +32,8 @@ class Exchange:
     def __init__(self, endpoint: Endpoint, request: Request, activity: str, emit: Emit, retries: int) -> None:
         self._endpoint, self._request, self._activity, self._emit = endpoint, request, activity, emit
         self._retries = retries
+        self._author = f"{endpoint.provider}:{endpoint.model}"
+        self.first_chunk_s: float | None = None
         self._wire = FORMATS[endpoint.api]()
 
     @property
@@ -35,7 +42,8 @@ class Exchange:
 
     async def text(self, client: httpx.AsyncClient) -> AsyncGenerator[str]:
         endpoint, failures = self._endpoint, 0
-        body = {**self._wire.body(self._request, endpoint), **self._request.extra}
+        request = replace(self._request, messages=[*map(self._without_foreign_blocks, self._request.messages)])
+        body = {**self._wire.body(request, endpoint), **request.extra}
         body |= {"model": endpoint.model, "stream": True}
         while True:
             self._emit(Working(self._activity))
@@ -57,10 +65,16 @@ class Exchange:
                 await self._wait(error, failures)
             self._wire = FORMATS[endpoint.api]()
 
+    def _without_foreign_blocks(self, message: Message) -> Message:
+        """A run may be resumed with another model, which would refuse the first one's signatures."""
+        is_ours = message.opaque.get("model", self._author) == self._author
+        return message if is_ours else message.model_copy(update={"opaque": {}})
+
     async def _attempt(self, client: httpx.AsyncClient, body: Json) -> AsyncGenerator[str]:
-        thoughts, draft = ThoughtFilter(), self.draft
+        thoughts, draft, began = ThoughtFilter(), self.draft, time.monotonic()
         async with aclosing(post(client, self._endpoint, self._wire.path, body)) as payloads:
             async for payload in payloads:
+                self.first_chunk_s = self.first_chunk_s or time.monotonic() - began
                 if payload == DONE:
                     if not draft.begun:
                         raise self._wrong_format()
@@ -72,6 +86,8 @@ class Exchange:
                     break
         if text := thoughts.finish():
             yield text
+        if draft.filled_window:
+            raise overflow("The model's window filled up before its reply ended.")
         if not draft.stop:
             raise Unfinished(f"The reply from {self._endpoint.label} was cut off before its end.", hint="Try again.")
 
@@ -100,13 +116,14 @@ class Exchange:
         self._emit(Working(f"{cause}. Trying again in {math.ceil(wait_s)} s ({failures} of {self._retries})"))
         await asyncio.sleep(wait_s)
 
-    def reply(self, usage: Usage) -> Reply:
+    def reply(self) -> Reply:
         draft = self.draft
         message = Message(role="assistant", text=whole_text("".join(draft.pieces)))
         # Half a reply's reasoning cannot be sent back either: it is unsigned, or lacks the item that it led to.
         if draft.stop == "done":
-            message.calls, message.opaque = self._distinct_calls(), draft.opaque
-        return Reply(message, usage, draft.stop or "cut_off")
+            message.calls = self._distinct_calls()
+            message.opaque = draft.opaque | {"model": self._author} if draft.opaque else {}
+        return Reply(message, draft.usage, draft.stop or "cut_off")
 
     def _distinct_calls(self) -> list[ToolCall]:
         """Some servers give no ids, or number each reply's calls from zero."""

@@ -1,24 +1,31 @@
 """The model as one request sees it. Every prompt passes through the redactor here."""
 
-from collections.abc import AsyncGenerator, AsyncIterator, Callable, Mapping, Sequence
-from contextlib import aclosing, asynccontextmanager
+import asyncio
+from collections.abc import AsyncGenerator, AsyncIterator, Callable, Iterator, Mapping, Sequence
+from contextlib import aclosing, asynccontextmanager, contextmanager
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 
+from copilot.config.keys import Keys
 from copilot.config.paths import Paths
 from copilot.config.settings import Settings
 from copilot.core.errors import ModelError
 from copilot.core.events import Emit
+from copilot.llm.abilities import Abilities
 from copilot.llm.choice import ModelChoice
-from copilot.llm.conversation import CutOff, Message, Reply, ToolSpec
+from copilot.llm.conversation import ContextOverflow, CutOff, Message, Reply, ToolSpec
 from copilot.llm.embedded.server import CONTEXT_TOKENS
 from copilot.llm.embedded.supervisor import EmbeddedServer
 from copilot.llm.endpoint import Endpoint
 from copilot.llm.exchange import Exchange
 from copilot.llm.formats.wire import Request
-from copilot.llm.meter import Meter, counted_usage
+from copilot.llm.meter import Meter, counted_usage, prompt_tokens
 from copilot.llm.outgoing import Outgoing
+from copilot.llm.prices import cost_usd, listed_window_tokens
+from copilot.llm.providers import PROVIDERS, Provider
+from copilot.llm.remote import StoredKeys, remote_endpoint, require_key, stored_keys
+from copilot.llm.spans import reply_attributes, request_attributes
 from copilot.llm.transport import open_client
 from copilot.policy.redact import Redactor
 from copilot.telemetry.tracer import Tracer
@@ -35,6 +42,16 @@ class Prompt:
     grammar: str | None = None
 
 
+@dataclass
+class _Learnt:
+    """What is slow to find out, and holds for the whole request."""
+
+    keys: StoredKeys | None = None
+    calls_tools: bool | None = None
+    asked_window: bool = False
+    window_tokens: int | None = None
+
+
 @dataclass(frozen=True)
 class Model:
     settings: Settings
@@ -46,6 +63,7 @@ class Model:
     emit: Emit
     meter: Meter = field(default_factory=Meter)
     tracer: Tracer = field(default_factory=Tracer)
+    _learnt: _Learnt = field(default_factory=_Learnt, init=False)
 
     @property
     def choice(self) -> ModelChoice:
@@ -68,10 +86,11 @@ class Model:
                 hint="Unset SHCO_MODEL, or run `shco model use local`.",
                 code="no_model",
             )
-        if self.embedded:
-            self.choice.model_file(self.paths, self.cwd)
+        if self._provider:
+            endpoint = remote_endpoint(self._provider, self.choice.name, self.settings, self.env)
+            require_key(self._provider, endpoint, self._keys)
         else:
-            self.choice.remote_endpoint(self.settings, self.env)
+            self.choice.model_file(self.paths, self.cwd)
 
     async def complete(self, prompt: Prompt) -> str:
         return "".join([piece async for piece in self.stream(prompt)])
@@ -79,11 +98,15 @@ class Model:
     async def calls_tools(self) -> bool:
         if self.settings.agent is not None:
             return self.settings.agent
-        return self.choice.provider not in ("local", "none")
+        if self.choice.provider != "ollama":
+            return bool(self._provider)
+        if self._learnt.calls_tools is None:
+            self._learnt.calls_tools = await (await self._abilities()).ollama_calls_tools()
+        return self._learnt.calls_tools
 
     async def window_tokens(self) -> int:
-        small = self.choice.provider in ("local", "ollama")
-        return min(CONTEXT_TOKENS, self.settings.max_context_tokens) if small else self.settings.max_context_tokens
+        limit = self.settings.max_context_tokens
+        return min(await self._own_window_tokens() or limit, limit)
 
     async def stream(self, prompt: Prompt) -> AsyncGenerator[str]:
         request = Request(prompt.system, [Message(role="user", text=prompt.user)], temperature=prompt.temperature)
@@ -94,7 +117,9 @@ class Model:
             async for part in parts:
                 if isinstance(part, str):
                     yield part
-                elif part.stop != "done":
+                elif part.stop == "refused":
+                    raise CutOff("The model declined to answer.", hint="Word it differently, or choose another model.")
+                elif part.stop == "cut_off":
                     raise CutOff("The model's reply was cut off.", hint="Try again, or ask for less at once.")
 
     async def turn(
@@ -106,7 +131,8 @@ class Model:
         max_tokens: int,
         on_text: Callable[[str], None],
     ) -> Reply:
-        async with aclosing(self._call(Request(system, messages, tools, max_tokens, cache=True), "Thinking")) as parts:
+        request = await self._fitted(Request(system, messages, tools, max_tokens, cache=True), max_tokens)
+        async with aclosing(self._call(request, "Thinking")) as parts:
             while isinstance(part := await anext(parts), str):
                 on_text(part)
             return part
@@ -114,34 +140,95 @@ class Model:
     async def _call(self, request: Request, activity: str) -> AsyncGenerator[str | Reply]:
         """The text as it comes, and then the whole reply."""
         self.require()
+        stored = await self._stored_keys()
         async with self._endpoint() as endpoint:
-            request = self._outgoing.redacted(request, [endpoint.api_key])
+            request = self._outgoing.redacted(request, [endpoint.api_key, *stored.seen])
             if self.embedded:
                 extra = {**request.extra, "chat_template_kwargs": {"enable_thinking": False}}
                 request = replace(request, system=request.system + self.server.system_suffix, extra=extra)
-            exchange = Exchange(endpoint, request, activity, self.emit, 0 if self.embedded else 3)
-            with self.tracer.span(f"chat {endpoint.model}", {"gen_ai.operation.name": "chat"}, is_client=True):
+            # The embedded model would only fail again, and as slowly.
+            exchange = Exchange(
+                endpoint, request, activity, self.emit, 0 if self.embedded else self.settings.model_retries
+            )
+            with self._measuring(endpoint, request, exchange):
                 async with (
                     open_client(endpoint, self.env, self.settings.model_timeout_s) as client,
                     aclosing(exchange.text(client)) as pieces,
                 ):
                     async for piece in pieces:
                         yield piece
-            usage = counted_usage(request, exchange.draft)
-            if endpoint.provider in ("local", "ollama"):
-                usage.cost_usd = 0
-            self.meter.add(usage)
-        yield exchange.reply(usage)
+                if self._provider and self._provider.hosted:
+                    # Loads the list of prices without stopping the daemon's other work.
+                    await self._own_window_tokens()
+        yield exchange.reply()
 
-    @cached_property
-    def _outgoing(self) -> Outgoing:
-        return Outgoing(self.redactor)
+    @contextmanager
+    def _measuring(self, endpoint: Endpoint, request: Request, exchange: Exchange) -> Iterator[None]:
+        with self.tracer.span(f"chat {endpoint.model}", request_attributes(endpoint, request), is_client=True) as span:
+            try:
+                yield
+            finally:
+                # A reply that broke off or was interrupted is still paid for.
+                if (draft := exchange.draft).begun:
+                    draft.usage = counted_usage(request, draft)
+                    draft.usage.cost_usd = cost_usd(draft.usage, endpoint, self.settings)
+                    self.meter.add(draft.usage)
+                    span.attributes.update(reply_attributes(draft, exchange.first_chunk_s))
+
+    async def _fitted(self, request: Request, max_tokens: int) -> Request:
+        provider = self.choice.provider
+        if provider not in ("ollama", "compatible") or not (window := await self._own_window_tokens()):
+            return request
+        used = prompt_tokens(request)
+        if provider == "ollama" and used >= window:
+            raise ContextOverflow(
+                f"About {used:,} tokens do not fit the {window:,} that Ollama gives this model; it would drop some.",
+                hint="Start Ollama with a larger OLLAMA_CONTEXT_LENGTH, such as 32768.",
+            )
+        # vLLM refuses a request whose longest reply would not fit. The margin is for the estimate.
+        return replace(request, max_tokens=min(max_tokens, max(window // 8, window - used * 3 // 2)))
+
+    async def _own_window_tokens(self) -> int | None:
+        if not (provider := self._provider):
+            return CONTEXT_TOKENS
+        if not self._learnt.asked_window:
+            if provider.hosted:
+                window = await asyncio.to_thread(listed_window_tokens, provider.name, self.choice.name)
+            elif provider.name == "ollama":
+                window = await (await self._abilities()).ollama_window_tokens(self.settings.model_timeout_s, self.emit)
+            else:
+                window = await (await self._abilities()).served_window_tokens()
+            self._learnt.window_tokens, self._learnt.asked_window = window, True
+        return self._learnt.window_tokens
+
+    async def _abilities(self) -> Abilities:
+        async with self._endpoint() as endpoint:
+            return Abilities(endpoint, self.env)
+
+    async def _stored_keys(self) -> StoredKeys:
+        if not self._learnt.keys:
+            wanted = self._provider if self._provider and not self._provider.key_variable(self.env) else None
+            self._learnt.keys = await asyncio.to_thread(stored_keys, self._keys, wanted)
+        return self._learnt.keys
 
     @asynccontextmanager
     async def _endpoint(self) -> AsyncIterator[Endpoint]:
-        if not self.embedded:
-            yield self.choice.remote_endpoint(self.settings, self.env)
+        if self._provider:
+            endpoint = remote_endpoint(self._provider, self.choice.name, self.settings, self.env)
+            yield replace(endpoint, api_key=endpoint.api_key or (await self._stored_keys()).wanted)
             return
         file = self.choice.model_file(self.paths, self.cwd)
         async with self.server.serving(file, self.settings.model_idle_s, self.emit) as endpoint:
             yield endpoint
+
+    @property
+    def _provider(self) -> Provider | None:
+        return PROVIDERS.get(self.choice.provider)
+
+    @property
+    def _keys(self) -> Keys:
+        return Keys(self.paths, self.env, self.settings.keyring_timeout_s)
+
+    @cached_property
+    def _outgoing(self) -> Outgoing:
+        return Outgoing(self.redactor)

@@ -9,6 +9,8 @@ from copilot.core.errors import CopilotError, UsageError
 from copilot.llm.choice import ModelChoice
 from copilot.llm.embedded.catalog import CATALOG
 from copilot.llm.network import proxy_for
+from copilot.llm.providers import PROVIDERS
+from copilot.llm.remote import remote_endpoint
 
 
 @pytest.mark.parametrize(
@@ -39,7 +41,7 @@ def test_an_unknown_setting_lists_the_forms(setting):
     ],
 )
 def test_ollama_addresses(base_url, host, expected):
-    endpoint = ModelChoice("ollama", "x").remote_endpoint(Settings(base_url=base_url), {"OLLAMA_HOST": host})
+    endpoint = remote_endpoint(PROVIDERS["ollama"], "x", Settings(base_url=base_url), {"OLLAMA_HOST": host})
 
     assert str(endpoint.base_url) == expected
 

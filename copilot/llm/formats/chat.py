@@ -190,6 +190,8 @@ def _message(message: Message) -> Json:
     ]
     if calls:
         return {"role": "assistant", "content": message.text or None, "tool_calls": calls} | kept
+    # Servers want this back with calls, and some refuse it otherwise.
+    kept.pop("reasoning_content", None)
     return {"role": message.role, "content": message.text} | kept
 
 

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, ClassVar, Literal, Protocol
+from typing import Any, Literal, Protocol
 
 from pydantic import BaseModel, model_validator
 
@@ -38,6 +38,7 @@ class Draft:
     # None until the server says that the reply is over.
     stop: Literal["done", "cut_off", "refused"] | None = None
     finish_reason: str = ""
+    filled_window: bool = False
     response_id: str = ""
     model: str = ""
     # Whether any event belonged to the format, and whether its last one has come.
@@ -48,8 +49,8 @@ class Draft:
 class Wire(Protocol):
     """One instance reads one reply."""
 
-    name: ClassVar[str]
-    path: ClassVar[str]
+    name: str
+    path: str
     draft: Draft
 
     @staticmethod
