@@ -37,6 +37,7 @@ class FakeModel:
         # The server's other pages, such as Ollama's /api/show: a path's JSON, or a function that returns it.
         self.pages = {}
         self._usage = None
+        self.responder = None
         self._call_numbers = itertools.count(1)
         self._replies = deque()
         self._stalls = deque()
@@ -87,6 +88,10 @@ class FakeModel:
             for name, arguments in calls
         )
         self._replies.append(Scripted(text, written, stop, thought, self._usage))
+
+    def will_answer_with(self, responder):
+        """`responder` is given each request, and returns the text and the calls of its reply."""
+        self.responder = responder
 
     def will_stall(self, first_piece=""):
         """Send `first_piece`, then hold the stream open until `release` or `close`."""
@@ -171,6 +176,9 @@ class _Handler(BaseHTTPRequestHandler):
             return
         model.headers.append(self.headers)
         model.paths.append(self.path)
+        if model.responder:
+            text, calls = model.responder(body)
+            model.will_call(*calls, text=text)
         # Taken before the request is listed, so that a test which waits for the request can queue the next reply.
         answer = model._next_reply(stream)
         model.requests.append(body)
