@@ -31,7 +31,7 @@ FIRST_WAIT_S, LONGEST_BACKOFF_S, LONGEST_WAIT_S = 0.5, 8, 60
 class Exchange:
     def __init__(self, endpoint: Endpoint, request: Request, activity: str, emit: Emit, retries: int) -> None:
         self._endpoint, self._request, self._activity, self._emit = endpoint, request, activity, emit
-        self._retries = retries
+        self._retries, self._half = retries, ""
         self._author = f"{endpoint.provider}:{endpoint.model}"
         self.first_chunk_s: float | None = None
         self._wire = FORMATS[endpoint.api]()
@@ -63,7 +63,7 @@ class Exchange:
                 if self.draft.pieces or failures > self._retries:
                     raise
                 await self._wait(error, failures)
-            self._wire = FORMATS[endpoint.api]()
+            self._wire, self._half = FORMATS[endpoint.api](), ""
 
     def _without_foreign_blocks(self, message: Message) -> Message:
         """A run may be resumed with another model, which would refuse the first one's signatures."""
@@ -86,6 +86,13 @@ class Exchange:
                     break
         if text := thoughts.finish():
             yield text
+        self._check_end()
+
+    def _check_end(self) -> None:
+        draft, limit = self.draft, self._request.max_tokens
+        # llama.cpp calls a response completed even when it stopped at the limit.
+        if self._endpoint.api == "responses" and draft.stop == "done" and limit and draft.usage.output_tokens >= limit:
+            draft.stop = "cut_off"
         if draft.filled_window:
             raise overflow("The model's window filled up before its reply ended.")
         if not draft.stop:
@@ -97,9 +104,12 @@ class Exchange:
         if failure := late_failure(event, self._endpoint):
             raise failure
         try:
-            return self._wire.read(event)
+            text = self._half + self._wire.read(event)
         except ValueError as error:
             raise self._wrong_format() from error
+        # The two halves of a surrogate pair may come in two events.
+        self._half = text[-1] if "\ud800" <= text[-1:] <= "\udbff" else ""
+        return _well_formed(text.removesuffix(self._half))
 
     def _wrong_format(self) -> ModelError:
         return ModelError(
@@ -118,7 +128,7 @@ class Exchange:
 
     def reply(self) -> Reply:
         draft = self.draft
-        message = Message(role="assistant", text=whole_text("".join(draft.pieces)))
+        message = Message(role="assistant", text="".join(draft.pieces))
         # Half a reply's reasoning cannot be sent back either: it is unsigned, or lacks the item that it led to.
         if draft.stop == "done":
             message.calls = self._distinct_calls()
@@ -132,11 +142,11 @@ class Exchange:
         for call in self.draft.calls:
             call_id = f"call_{secrets.token_hex(8)}" if call.id in taken else call.id
             taken.add(call_id)
-            arguments = whole_text(call.arguments) if call.arguments.strip() else "{}"
+            arguments = _well_formed(call.arguments) if call.arguments.strip() else "{}"
             calls.append(ToolCall(id=call_id, name=call.name, arguments=arguments))
         return calls
 
 
-def whole_text(text: str) -> str:
-    """Join a surrogate pair that came in two events, and replace a half that came alone."""
+def _well_formed(text: str) -> str:
+    """Join each surrogate pair, and replace a half that is alone, which could be neither shown nor saved."""
     return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")

@@ -20,6 +20,7 @@ _OVERFLOW = re.compile(
 )
 _NO_CREDIT = re.compile(r"insufficient_quota|billing_error|credit balance|spend(ing)? (cap|limit)", re.I)
 _BAD_KEY = re.compile(r"API key not valid|valid API key|API_KEY_INVALID", re.I)
+_NO_TOOLS = re.compile("--jinja|does not support tools|enable-auto-tool-choice")
 _PASSING = re.compile(r"overloaded|server_error|api_error|timeout_error|rate_limit|\b(408|429|5\d\d)\b")
 
 
@@ -72,6 +73,9 @@ def rejection(response: httpx.Response, text: str, endpoint: Endpoint) -> ModelE
     implied = {402: "billing_error", 413: "request_too_large"}.get(status, "")
     if lasting := _lasting(message, f"{implied} {codes} {words}"):
         return lasting
+    if _NO_TOOLS.search(words):
+        advice = "Turn on tool calls in the server, choose a model that has them, or set agent = false in config.toml."
+        return ModelError(message, hint=advice)
     hint, wait_s = _hint(status, words, endpoint), _wait_s(response.headers)
     # A spending cap is also a 429, and differs from a rate limit only in naming no time.
     passing = (status >= 500 and status != 501) or (status in (408, 409, 429) and wait_s is not None)
@@ -101,8 +105,6 @@ def _hint(status: int, words: str, endpoint: Endpoint) -> str:
         return 'This model needs the Responses API. Set api = "responses" in config.toml.'
     if status == 400 and "anthropic-version" in words:
         return 'Set anthropic_version in config.toml; gateways often want "2023-06-01".'
-    if re.search("--jinja|does not support tools|enable-auto-tool-choice", words):
-        return "Turn on tool calls in the server, choose a model that has them, or set agent = false in config.toml."
     return {
         **dict.fromkeys((301, 302, 307, 308), "The server has moved; correct SHCO_BASE_URL."),
         404: f"Check that the server has `{endpoint.model}`, and that its address ends in /v1.",

@@ -12,7 +12,7 @@ from copilot.llm.endpoint import Endpoint
 from copilot.llm.faults import Transient, rejection
 from copilot.llm.network import proxy_for, using_proxy, verification_for
 
-MAX_REPLY_BYTES = 50_000_000
+MAX_REPLY_BYTES = 20_000_000
 DONE = "[DONE]"
 
 

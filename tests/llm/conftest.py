@@ -54,3 +54,19 @@ def converted(tmp_path):
         return tmp_path / "tiny.gguf"
 
     return make
+
+
+@pytest.fixture
+def remote(make_model, server):
+    """A model of any provider, always at the scripted server."""
+
+    def make(provider="compatible", name="small", env=None, **settings):
+        return make_model(env, **{"model": f"{provider}:{name}", "base_url": server.url, **settings})
+
+    return make
+
+
+@pytest.fixture(params=["compatible", "openai", "anthropic"], ids=["chat", "responses", "messages"])
+def provider(request):
+    """One provider for each format."""
+    return request.param

@@ -3,12 +3,18 @@
 import asyncio
 import os
 import stat
+from dataclasses import replace
 
 import pytest
 
 from copilot.core.errors import ModelError
 from copilot.core.events import Working
+from copilot.llm.conversation import ContextOverflow, Message, ToolCall
+from copilot.llm.exchange import FORMATS, Exchange
+from copilot.llm.formats.wire import Request
 from copilot.llm.model import Prompt
+from copilot.llm.transport import open_client
+from tests.llm.turns import RUN, TASK
 
 PROMPT = Prompt("Be brief.", "Well?", grammar='root ::= "yes"')
 
@@ -52,3 +58,38 @@ def test_a_damaged_file_is_reported(make_model, tmp_path):
 
     assert "model.log" in raised.value.hint
     assert model.server.pid is None
+
+
+@pytest.mark.parametrize("api", FORMATS)
+def test_each_format_against_the_real_server(make_model, converted, events, api):
+    file = converted()
+    server = make_model().server
+    called = Message(role="assistant", text="Building.", calls=[ToolCall(id="a", name="run", arguments="{}")])
+    conversation = [TASK, called, Message(role="tool", call_id="a", text="built")]
+
+    async def ask(messages, tools=(), **extra):
+        async with server.serving(file, 60, events.append) as endpoint, open_client(endpoint, {}, 60) as client:
+            request = Request("Be brief.", messages, tools, max_tokens=16, cache=True, extra={"top_k": 1, **extra})
+            exchange = Exchange(replace(endpoint, api=api), request, "Thinking", events.append, 0)
+            pieces = [piece async for piece in exchange.text(client)]
+        assert "".join(pieces) == exchange.reply().message.text
+        return exchange.reply()
+
+    async def use():
+        try:
+            noise = await ask([TASK])
+            assert (noise.stop, noise.usage.output_tokens) == ("cut_off", 16)
+
+            # The same noise comes again, and is stopped at one of its own letters.
+            letter = next(each for each in noise.message.text if each.isascii() and each.isalnum())
+            stopped = await ask([TASK], **{"stop_sequences" if api == "messages" else "stop": [letter]})
+            assert (stopped.stop, stopped.message.text) == ("done", noise.message.text.partition(letter)[0])
+            assert stopped.usage.input_tokens == noise.usage.input_tokens > stopped.usage.cached_tokens > 0
+
+            assert (await ask(conversation, [RUN])).usage.input_tokens > noise.usage.input_tokens
+            with pytest.raises(ContextOverflow):
+                await ask([Message(role="user", text="x" * 5000)])
+        finally:
+            await server._stop_and_wait()
+
+    asyncio.run(use())
