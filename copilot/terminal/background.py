@@ -12,13 +12,13 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from typing import TYPE_CHECKING, TypeVar
 
-from copilot.terminal.bounded import BoundedOutput
+from copilot.terminal.bounded import HEAD_BYTES, TAIL_BYTES, BoundedOutput
 
 if TYPE_CHECKING:
     from psutil import Process
 
 ROWS, COLUMNS = 40, 160
-_RECENT_BYTES = 1 << 20
+_RECENT_BYTES = 1 << 16
 _DRAIN_S = 0.5
 # A session leader takes the first terminal that it opens, which spares us running Python between fork and exec.
 _TAKE_TERMINAL = 'exec "$@" <>"$0" >&0 2>&0'
@@ -57,6 +57,11 @@ class Background:
         self.pid = self._child.pid
         threading.Thread(target=self._run, name=f"task-{self.pid}", daemon=True).start()
 
+    @property
+    def held_bytes(self) -> int:
+        """At most."""
+        return min(self.total_bytes, HEAD_BYTES + 2 * TAIL_BYTES)
+
     def output(self) -> bytes:
         with self._lock:
             return self._output.value()
@@ -67,7 +72,10 @@ class Background:
             wanted = max(0, self.total_bytes - offset)
             if wanted <= len(self._recent):
                 return bytes(self._recent[len(self._recent) - wanted :]), self.total_bytes
-            return b"[...]\n" + self._recent if offset else self._output.value(), self.total_bytes
+            held = self._output.value()
+            if offset <= HEAD_BYTES or len(held) == self.total_bytes:
+                return held[offset:], self.total_bytes
+            return held[-wanted:] if wanted <= TAIL_BYTES else b"[...]\n" + held[HEAD_BYTES:], self.total_bytes
 
     def inspect(self, look: Callable[[int], T]) -> T | None:
         """Lend the PTY. Once it is closed, its number may be some other file's."""

@@ -27,8 +27,12 @@ _AROUND_HIT = 1500
 Span = tuple[int, int]
 
 
-def cost(value: Any) -> int:
+def cost(value: Any, up_to: int | None = None) -> int:
     """Its size as JSON, in characters of English. Any other character, as in Chinese, may be a whole token."""
+    # Past `up_to` the exact figure does not matter, and a length is enough to tell.
+    parts = value.values() if isinstance(value, dict) else [value]
+    if up_to is not None and (least := sum(len(part) for part in parts if isinstance(part, str | list))) > up_to:
+        return least
     text = json.dumps(value, ensure_ascii=False, default=str)
     wide = 0 if text.isascii() else len(text) - len(text.encode("ascii", "ignore"))
     return len(text) + (CHARACTERS_PER_TOKEN - 1) * wide

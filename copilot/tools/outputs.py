@@ -32,7 +32,7 @@ def fit(data: dict[str, Any], max_tokens: int, paths: Paths, redact: Callable[[s
     # First, since a secret that has been cut in two is no longer recognised.
     whole: dict[str, Any] = _redacted(data, redact)
     budget = max_tokens * CHARACTERS_PER_TOKEN
-    if cost(whole) <= budget:
+    if cost(whole, up_to=budget) <= budget:
         return whole
     document, first_lines = _as_document(whole)
     content = document.encode(errors="replace")
@@ -56,6 +56,10 @@ def _redacted(data: Any, redact: Callable[[str], str]) -> Any:
     together = redact(_BETWEEN.join(short)).split(_BETWEEN)
     hidden = dict(zip(short, together, strict=True)) if len(together) == len(short) else {}
     hidden |= {text: redact(text) for text in found if text not in hidden}
+    # A file name that is not UTF-8 could not be sent to a model as it is.
+    hidden |= {
+        text: new.encode(errors="backslashreplace").decode() for text, new in hidden.items() if not new.isascii()
+    }
     return _map_strings(data, hidden.__getitem__)
 
 
@@ -106,7 +110,7 @@ def _shrink_fields(data: dict[str, Any], budget: int, first_lines: dict[str, int
     costs: dict[str, int] = {}
     room = budget - 2
     for name, value in data.items():
-        size = cost(value)
+        size = cost(value, up_to=budget)
         room -= cost(name) + 4 + min(size, _SMALLEST_SHARE)
         if room < 0 and costs:
             break

@@ -17,6 +17,7 @@ from copilot.terminal.background import Background
 MAX_PENDING = 32
 FINISHED_KEPT = 20
 KEPT_S = 3600
+KEPT_BYTES = 16_000_000
 NO_PAGERS = {"PAGER": "cat", "GIT_PAGER": "cat", "MANPAGER": "cat", "SYSTEMD_PAGER": "cat", "AWS_PAGER": ""}
 _GRACE_S = 2
 
@@ -165,6 +166,9 @@ class Tasks:
 
     def _clear_old(self) -> None:
         ended = sorted((task.ended_at, task.id) for task in self._tasks.values() if task.ended_at is not None)
+        held_bytes = 0
         for rank, (ended_at, task_id) in enumerate(reversed(ended)):
-            if rank >= FINISHED_KEPT or time.monotonic() - ended_at > KEPT_S:
+            process = self._tasks[task_id].process
+            held_bytes += process.held_bytes if process else 0
+            if rank >= FINISHED_KEPT or held_bytes > KEPT_BYTES or time.monotonic() - ended_at > KEPT_S:
                 del self._tasks[task_id]

@@ -17,7 +17,6 @@ from copilot.policy.scope import READS
 from copilot.tools.outputs import outputs_folder
 from copilot.tools.tool import Action, Data, ToolContext
 
-
 T = TypeVar("T")
 
 

@@ -59,7 +59,7 @@ def _page(text: str, args: ReadFile) -> Data:
         page = page[: _after_lines(page, 0, args.end_line - args.start_line + 1)]
     rest: Data = {}
     if (count := fitting(page, _PAGE_COST)) < len(page):
-        # Between words if it can, since half of a secret would not be redacted.
+        # At a line's end or a separator if it can, since half of a secret would not be redacted.
         count = page.rfind("\n", 0, count) + 1 or max(page.rfind(mark, count // 2, count) for mark in ",;") + 1 or count
         page = page[:count]
         rest = {"truncated": True, "next_line": args.start_line + page.count("\n")}

@@ -183,7 +183,7 @@ async def _wait(task: Task, wait_s: float, offset: int = 0, until: str | None = 
         return waiting is not None and not (until and waiting == "keys")
 
     while not task.finished and time.monotonic() < deadline:
-        if task.process and await asyncio.to_thread(is_ready, task.process):
+        if (process := task.process) is not None and await asyncio.to_thread(is_ready, process):
             return
         await asyncio.sleep(_LOOK_EVERY_S)
 

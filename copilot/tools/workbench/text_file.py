@@ -22,6 +22,7 @@ _MARKS = (
 _DECLARED = re.compile(rb"(?:coding[:=]|charset=)[ \t]*[\"']?([-\w.]+)")
 _KANA_IN_SHIFT_JIS = re.compile(rb"(?:\x82[\x9f-\xf1]|\x83[\x40-\x96]){2}")
 _EUC_PAIR = re.compile(rb"[\xa1-\xfe]{2}")
+_OUTSIDE_A_LATIN_WORD = re.compile(rb"[\xa1-\xfe]{4}|(?<![A-Za-z])[\xa1-\xfe]{2}(?![A-Za-z])")
 ENDING_NAMES = {"\n": "lf", "\r\n": "crlf", "\r": "cr"}
 
 
@@ -109,6 +110,6 @@ def _guesses(body: bytes) -> list[str]:
         guesses.append("cp932")
     # Accented Latin letters mostly stand alone, where Chinese has pairs of high bytes.
     high = len(sample) - len(sample.decode("ascii", "ignore"))
-    if high and 2 * len(_EUC_PAIR.findall(sample)) >= 0.9 * high:
+    if _OUTSIDE_A_LATIN_WORD.search(sample) and 2 * len(_EUC_PAIR.findall(sample)) >= 0.9 * high:
         guesses.append("gb18030")
     return [*guesses, "cp1252", "latin-1"]
