@@ -9,8 +9,12 @@ from copilot.context.place import Place
 from copilot.git.repository import Repository
 
 _UNDER_WAY = {
-    "rebase-merge": "rebase", "rebase-apply": "rebase", "MERGE_HEAD": "merge",
-    "CHERRY_PICK_HEAD": "cherry-pick", "REVERT_HEAD": "revert", "BISECT_LOG": "bisect",
+    "rebase-merge": "rebase",
+    "rebase-apply": "rebase",
+    "MERGE_HEAD": "merge",
+    "CHERRY_PICK_HEAD": "cherry-pick",
+    "REVERT_HEAD": "revert",
+    "BISECT_LOG": "bisect",
 }
 _CONFLICTS = ("DD", "AU", "UD", "UA", "DU", "AA", "UU")
 

@@ -3,12 +3,13 @@
 import re
 from collections.abc import Callable
 from dataclasses import replace
+from pathlib import Path
 
 from copilot.core.plan import Effect, Verdict, worst
 from copilot.policy.classify import classify, parts, program_name
 from copilot.policy.inline_code import COMPUTES, judge_arithmetic, judge_javascript, judge_python, judge_sql
 from copilot.policy.keys import judge_nano, judge_pager, judge_vi
-from copilot.policy.parse import MAX_COMMAND_CHARS, Word, parse
+from copilot.policy.parse import MAX_COMMAND_CHARS, parse
 from copilot.policy.questions import is_question, judge_reply
 from copilot.policy.scope import READS, Scope, risky, unclear
 
@@ -162,7 +163,7 @@ class _Listener:
         for scope in (self._scope, replace(self._scope, cwd=self._scope.workspace.root)):
             for line in {pending + typed, f"{pending} {typed}"}:
                 verdicts.append(classify(line, scope))
-                if any(_is_outside(part.cwd and Word(str(part.cwd)), scope) for part in parts(f"{line}\n:", scope)):
+                if any(_is_outside(part.cwd, scope) for part in parts(f"{line}\n:", scope)):
                     verdicts.append(risky("moves the shell out of the workspace"))
         return self._here(worst(*verdicts))
 
@@ -172,5 +173,5 @@ class _Listener:
         return verdict
 
 
-def _is_outside(folder: Word | None, scope: Scope) -> bool:
-    return folder is None or scope.running(folder).effect > Effect.WRITE
+def _is_outside(folder: Path | None, scope: Scope) -> bool:
+    return folder is None or not scope.workspace.contains(folder)

@@ -1,5 +1,6 @@
 """One program with its arguments, as the policy tables look at it."""
 
+import os
 from collections.abc import Callable, Collection
 from dataclasses import dataclass, replace
 
@@ -22,7 +23,23 @@ class Call:
 
     @property
     def opaque(self) -> bool:
-        return any(self.scope.is_opaque(word) and word.text[:1] in "$`{-" for word in self.args)
+        """Whether an argument could turn out to be any option."""
+        return self.opaque_beyond()
+
+    def opaque_beyond(self, *valued: str) -> bool:
+        """The same, where a quoted value of one of these options is only ever that value."""
+        for before, word in zip(("", *self.texts), self.args, strict=False):
+            if self.scope.is_opaque(word):
+                if word.splits or (word.text[:1] in "$`{-" and before not in valued):
+                    return True
+            elif word.glob and word.text[:1] in "*?[-" and self._matches_an_option(word):
+                return True
+        return False
+
+    def _matches_an_option(self, word: Word) -> bool:
+        """The shell passes on a file called `-delete` as it would the option."""
+        first = replace(word, text=word.text.partition("/")[0])
+        return any(path.name[:1] == "-" and os.path.lexists(path) for path in self.scope.resolve(first) or [])
 
     def has(self, *options: str) -> bool:
         """Whether an option is given: alone, in a cluster such as `-rf`, abbreviated, or with `=value`."""
@@ -48,7 +65,9 @@ class Call:
             for option in options:
                 if word.text == option and following:
                     found.append(following)
-                elif word.text.startswith(f"{option}=") or (len(option) == 2 and word.text.startswith(option)):
+                elif word.text.startswith(f"{option}=") or (
+                    len(option) == 2 and word.text.startswith(option) and word.text != option
+                ):
                     found.append(replace(word, text=word.text[len(option) :].removeprefix("=")))
         return found
 

@@ -10,19 +10,21 @@ from copilot.core.plan import Effect, Verdict, worst
 from copilot.policy.call import Call, table
 from copilot.policy.file_programs import FILE_PROGRAMS
 from copilot.policy.git_commands import judge_git
-from copilot.policy.parse import MAX_COMMAND_CHARS, ParsedLine, SimpleCommand, Word, parse
+from copilot.policy.interactive import INTERACTIVE
+from copilot.policy.listings import reach_of, vet
+from copilot.policy.parse import MAX_COMMAND_CHARS, ParsedLine, Reach, SimpleCommand, Word, parse, spread
+from copilot.policy.projects import own_program
 from copilot.policy.redact import is_secret_name
 from copilot.policy.scope import READS, Scope, Unclear, forbidden, risky, unclear
+from copilot.policy.searches import SEARCHES
+from copilot.policy.settings import judge_assignment, judge_setting
 from copilot.policy.toolchains import TOOLCHAINS
 
 MAX_WRAPPERS = 20
 _MOST_FOLDERS = 8
+_BUILTINS = frozenset(": . cd pushd export unset local read set source eval exec exit command builtin type".split())
 _MOVES = ("cd", "pushd")
 _SYSTEM_PROGRAMS = re.compile(r"(/usr(/local)?|/opt/homebrew)?/s?bin")
-_HARMLESS_VARIABLES = re.compile(r"LC_\w+|LANG(UAGE)?|TZ|NO_COLOR|TERM|COLUMNS|CI|DEBUG|VERBOSE|PORT|\w+_(ENV|LOG)")
-_BUILD_VARIABLES = re.compile(r"(C|CXX|CPP|LD|RUST)FLAGS|PYTHON(PATH|UNBUFFERED)|RUST_BACKTRACE|CLASSPATH")
-# Lower-case names are a script's own, except that zsh ties these to variables that steer it.
-_OWN_VARIABLES = re.compile(r"(?!(cd|f|man|module_)?path$|\w+_proxy$|npm_|\w+_functions$)[a-z_][a-z0-9_]*")
 # Programs that start another, each with its options that take a value.
 _WRAPPERS = {
     **dict.fromkeys(("command", "builtin", "nohup", "noglob"), ""),
@@ -65,20 +67,63 @@ def program_name(text: str) -> str:
     return (versioned[1] or versioned[2]) if versioned else name
 
 
-def _setting(name: str) -> Verdict:
-    if _HARMLESS_VARIABLES.fullmatch(name) or _OWN_VARIABLES.fullmatch(name):
-        return READS
-    if _BUILD_VARIABLES.fullmatch(name):
-        return Verdict(Effect.WRITE, f"sets {name}")
-    return risky(f"sets {name}, which can change what runs")
-
-
 def _read_into(parsed: ParsedLine) -> set[str]:
     return {word.text for command in parsed.commands if command.words[0].text == "read" for word in command.words}
 
 
+def _fed(command: SimpleCommand, line: str, parsed: ParsedLine, scope: Scope) -> Scope:
+    """The scope of one command, with what is known of its input and of the loops around it."""
+    from_file = parsed.here_text or any("<" in operator for operator, _ in parsed.redirects) or ">(" in line
+    feed = Reach.UNKNOWN if from_file else scope.feed
+    if command.fed_by and not from_file:
+        takes_names = any(program_name(word.text) == "xargs" for word in command.words)
+        feed = reach_of(line[slice(*command.fed_by)], scope) if takes_names else Reach.UNKNOWN
+    piped = scope.piped or from_file or bool(command.fed_by)
+    return replace(scope, piped=piped, feed=feed, reaches=_loop_reaches(command, line, parsed, scope))
+
+
+def _loop_reaches(command: SimpleCommand, line: str, parsed: ParsedLine, scope: Scope) -> dict[str, Reach]:
+    """For the variables that get their values in one way only: from a `for` list, or from a listing by `read`."""
+    words = (*command.words, *(target for _, target in command.redirects))
+    names = {name for word in words for name in word.variables}
+    names -= {re.split(r"\W", word.text)[0] for word in parsed.assignments}
+    reaches = {}
+    for name in names:
+        readers = [each for each in parsed.commands if {"read", name} <= {word.text for word in each.words}]
+        if name in parsed.ranges and not readers:
+            values = [vet(each, scope) for word in parsed.ranges[name] for each in spread(word)]
+            reaches[name] = min(map(scope.reach, values), default=Reach.UNKNOWN)
+        elif name not in parsed.ranges and len(readers) == 1 and readers[0].fed_by and "<" not in line:
+            reaches[name] = reach_of(line[slice(*readers[0].fed_by)], scope)
+    # After a `cd`, the same names are other files.
+    return {} if reaches and any(each.words[0].text in _MOVES for each in parsed.commands) else reaches
+
+
+def _shadowing(word: Word, scope: Scope) -> Word | None:
+    """The project's own program, if PATH leads to it before the system's."""
+    if "/" in word.text or word.text in _BUILTINS:
+        return None
+    for folder in scope.env["PATH"].split(os.pathsep) if "PATH" in scope.env else []:
+        if scope.cwd is None and not os.path.isabs(folder):
+            return Word(os.path.join(".", folder, word.text))
+        file = os.path.join(scope.cwd or "/", folder, word.text)
+        if os.path.isfile(file) and os.access(file, os.X_OK):
+            # In the home folder, `~/.local/bin` is the user's and no project's.
+            inside = scope.workspace.contains(Path(os.path.realpath(folder))) and not scope.workspace.too_wide
+            return Word(file) if inside or not os.path.isabs(folder) else None
+    return None
+
+
+def _set(call: Call) -> Verdict:
+    if not call.args:
+        return risky("prints variables, which may hold secrets")
+    # Other options change how the rest of the line is read: `-k` makes any argument an assignment.
+    plain = r"[-+][euxvEo]+|pipefail|errexit|nounset|xtrace"
+    return READS if all(re.fullmatch(plain, text) for text in call.texts) else call.not_understood()
+
+
 def _redirect(operator: str, target: Word, scope: Scope) -> Verdict:
-    return scope.writing(target) if ">" in operator else scope.reading(target)
+    return scope.writing(target) if ">" in operator else scope.reading(vet(target, scope))
 
 
 def _is_assignment(word: Word) -> bool:
@@ -91,6 +136,8 @@ class _Classifier:
         self._doubts = 0
         self._programs = {
             **FILE_PROGRAMS,
+            **SEARCHES,
+            **INTERACTIVE,
             **TOOLCHAINS,
             **table(
                 ("git", judge_git),
@@ -103,7 +150,7 @@ class _Classifier:
                 ("source .", self._source),
                 ("cd pushd", lambda call: READS),
                 ("export unset local read", self._declare),
-                ("set", lambda call: READS if call.args else risky("prints variables, which may hold secrets")),
+                ("set", _set),
                 ("shco", self._own_command),
             ),
         }
@@ -134,7 +181,7 @@ class _Classifier:
             scopes.append(replace(scopes[0], cwd=None))
         found = []
         for command in parsed.commands:
-            for each in scopes:
+            for each in [_fed(command, line, parsed, each) for each in scopes]:
                 doubts = self._doubts
                 redirects = [_redirect(*redirect, each) for redirect in command.redirects]
                 verdict = worst(self.command(command.words, each), *redirects)
@@ -144,7 +191,7 @@ class _Classifier:
         return found
 
     def _whole_line(self, parsed: ParsedLine) -> list[Verdict]:
-        verdicts = [_setting(name) for name in sorted(parsed.assigned)]
+        verdicts = [*map(judge_assignment, parsed.assignments), *map(judge_setting, sorted(parsed.ranges))]
         verdicts += [risky(f"reads the secret ${name}") for name in sorted(parsed.expanded) if is_secret_name(name)]
         if parsed.functions:
             verdicts.append(risky("defines a shell function"))
@@ -162,7 +209,8 @@ class _Classifier:
             return unclear(f"nests more than {MAX_WRAPPERS} commands in one another")
         self._depth += 1
         try:
-            verdict = self._program(words[0], Call(program_name(words[0].text), words[1:], scope, self.command))
+            args = tuple(vet(each, scope) for word in words[1:] for each in spread(word))
+            verdict = self._program(words[0], Call(program_name(words[0].text), args, scope, self.command))
         finally:
             self._depth -= 1
         self._doubts += isinstance(verdict, Unclear)
@@ -171,15 +219,26 @@ class _Classifier:
     def _program(self, word: Word, call: Call) -> Verdict:
         judge = self._programs.get(call.program)
         folder = os.path.dirname(word.text)
-        if folder and not _SYSTEM_PROGRAMS.fullmatch(folder):
-            if call.program in ("python", "pip") and (paths := call.scope.resolve(Word(f"{folder}/.."))):
-                call = replace(call, scope=replace(call.scope, env={**call.scope.env, "VIRTUAL_ENV": str(paths[0])}))
-            return worst(call.scope.running(word), judge(call) if judge else READS)
+        own = word if folder and not _SYSTEM_PROGRAMS.fullmatch(folder) else _shadowing(word, call.scope)
+        if own:
+            return self._own_program(own, call)
         if not judge:
             return risky(f"`{call.program}` is not a program that policy knows")
         if call.texts in (["--version"], ["--help"]) and call.program in TOOLCHAINS:
             return READS
         return judge(call)
+
+    def _own_program(self, word: Word, call: Call) -> Verdict:
+        """It may be anything, so it is never a read; and it may be what its name says, or a link to that."""
+        paths = call.scope.resolve(word) or []
+        if call.program in ("python", "pip") and paths and paths[0].parent.name == "bin":
+            call = replace(call, scope=call.scope.with_venv(str(paths[0].parent.parent)))
+        names = {call.program, *(program_name(os.path.realpath(path)) for path in paths)} & self._programs.keys()
+        if not names:
+            return own_program(call, word)
+        asks = call.texts in (["--version"], ["--help"])
+        judged = [self._programs[name](replace(call, program=name)) for name in sorted(names) if not asks]
+        return worst(call.scope.running(word), *judged)
 
     def _as_another_user(self, call: Call) -> Verdict:
         inner = [self.line(script.text, call.scope) for script in call.values("-c")]
@@ -194,16 +253,17 @@ class _Classifier:
         if call.program == "timeout" and rest and rest[0].literal:
             rest = rest[1:]
         moves = rest and rest[0].text in ("cd", "pushd")
-        if moves or (call.program == "time" and options.has("-o", "--output")):
+        if moves or options.opaque or (call.program == "time" and options.has("-o", "--output")):
             return call.not_understood()
         log = call.scope.writing(Word("nohup.out")) if call.program == "nohup" else READS
         return worst(log, self.command(rest, call.scope))
 
     def _env(self, call: Call) -> Verdict:
         options, rest = call.split_options(("-u", "-a", "-P", "--unset", "--argv0"))
-        verdicts = [call.not_understood() if options.has("-S", "-C", "--split-string", "--chdir") else READS]
+        unseen = options.opaque or options.has("-S", "-C", "-P", "--split-string", "--chdir")
+        verdicts = [call.not_understood() if unseen else READS]
         while rest and _is_assignment(rest[0]):
-            verdicts.append(_setting(rest[0].text.partition("=")[0]))
+            verdicts.append(call.not_understood() if call.with_args(rest[:1]).opaque else judge_assignment(rest[0]))
             rest = rest[1:]
         last = self.command(rest, call.scope) if rest else risky("prints the environment, which may hold secrets")
         return worst(*verdicts, last)
@@ -213,18 +273,25 @@ class _Classifier:
         # The mark follows -I, which may close a cluster, so every option's value is taken for one.
         marks = [re.sub(r"^(--[\w-]+=?|-\w*?[IJi]|-.*)", "", text) for text in options.texts] + ["{}"]
         marks = marks if options.has("-I", "-J", "-i", "--replace") else []
-        rest = tuple(
+        reach = Reach.UNKNOWN if options.has("-a", "--arg-file") else call.scope.feed
+        arriving = Word("$input", computed=True, splits=not marks, reach=reach)
+        words = [
             replace(word, computed=True) if any(mark and mark in word.text for mark in marks) else word for word in rest
-        )
-        started = self.command((*(rest or (Word("echo"),)), Word("$input", computed=True)), call.scope)
-        return worst(started, *map(call.scope.reading, options.values("-a", "--arg-file")))
+        ]
+        words = [arriving if word.text and word.text in marks else word for word in words] or [Word("echo")]
+        started = self.command((*words, arriving), replace(call.scope, feed=Reach.UNKNOWN))
+        unseen = call.not_understood() if options.opaque or options.has("--process-slot-var") else READS
+        return worst(started, unseen, *map(call.scope.reading, options.values("-a", "--arg-file")))
 
     def _shell(self, call: Call) -> Verdict:
         options, rest = call.split_options(("-o", "-O"))
         if not rest or rest[0].text.startswith("+") or options.has("-s", "-i", "--rcfile", "--init-file"):
             return unclear(f"gives `{call.program}` commands that cannot be seen")
         if not options.has("-c"):
-            return worst(call.scope.running(), call.scope.running(rest[0]))
+            return worst(call.scope.running(), own_program(call.with_args(rest[1:]), rest[0]))
+        # `-O dotglob` and its like change what the words of the script mean.
+        if options.has("-O", "-k") or any(word.text not in ("pipefail", "errexit") for word in options.values("-o")):
+            return worst(call.not_understood(), self.line(rest[0].text, call.scope))
         scope = replace(call.scope, assigned=call.scope.assigned | set("0123456789"))
         unseen = call.not_understood() if rest[0].computed or rest[0].variables else READS
         return worst(unseen, self.line(rest[0].text, scope))
@@ -236,13 +303,23 @@ class _Classifier:
         return worst(call.scope.running(call.args[0]), call.scope.reading(call.args[0])) if call.args else READS
 
     def _declare(self, call: Call) -> Verdict:
-        names = [word.text.partition("=")[0] for word in call.operands(("-p", "-d", "-t", "-n"))]
-        return worst(*map(_setting, names)) if names and not call.opaque else call.not_understood()
+        valued = ("-p", "-d", "-t", "-n", "-u") if call.program == "read" else ()
+        names = call.operands(valued)
+        # An assignment is one word, whatever it expands to.
+        others = call.with_args(tuple(word for word in call.args if not _is_assignment(word)))
+        options = call.program != "read" and any(text.startswith("-") for text in call.texts)
+        if not names or options or others.opaque_beyond(*valued):
+            return call.not_understood()
+        return worst(*map(judge_assignment, names))
 
     def _own_command(self, call: Call) -> Verdict:
         if call.texts[:1] in (["trust"], ["auth"]):
             return forbidden("would widen what a run is allowed; only you can run it")
-        return READS if call.texts[:1] == ["check"] else call.not_understood()
+        return (
+            READS
+            if call.texts[:1] == ["check"] or call.texts in (["allowed"], ["--version"])
+            else call.not_understood()
+        )
 
 
 def _after(words: tuple[Word, ...], scopes: list[Scope], certain: bool) -> list[Scope]:
@@ -250,8 +327,7 @@ def _after(words: tuple[Word, ...], scopes: list[Scope], certain: bool) -> list[
     program, operands = words[0].text, [word for word in words[1:] if word.text == "-" or word.text[:1] != "-"]
     if program in ("source", ".") and operands and operands[0].text.endswith("/bin/activate") and certain:
         venv = scopes[0].resolve(operands[0])
-        env = {**scopes[0].env, "VIRTUAL_ENV": str(venv[0].parent.parent) if venv else ""}
-        return [replace(scopes[0], env=env)]
+        return [scopes[0].with_venv(str(venv[0].parent.parent) if venv else "")]
     if program not in ("cd", "pushd"):
         return scopes
     moved = []

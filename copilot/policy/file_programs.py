@@ -8,19 +8,20 @@ from copilot.core.plan import Effect, Verdict, worst
 from copilot.policy.call import Call, Judge, table
 from copilot.policy.parse import Word
 from copilot.policy.scope import READS, forbidden, risky
+from copilot.policy.searches import reading_trees
 
-_SED_ADDRESS = r"(?:\d+(?:~\d+)?|\$|/(?:\\.|[^/\\])*/I?)"
+# Inside brackets the delimiter is an ordinary character.
+_SED_BRACKETS = r"\[\^?+\]?+(?:\[:\w+:\]|\[(?![:.=])|[^\[\]\n])*+\]"
+_SED_ADDRESS = rf"(?:\d+(?:~\d+)?|\$|/(?:\\.|{_SED_BRACKETS}|[^/\\\[])*/I?)"
 _SED_COMMAND = re.compile(
     rf"[\s;{{}}]*(?:{_SED_ADDRESS}(?:\s*,\s*(?:{_SED_ADDRESS}|\+\d+))?)?\s*!?\s*"
-    r"(?:[sy](?P<d>[^\\\n\w\s])(?:(?:\\.|(?!(?P=d))[^\\])*(?P=d)){2}[gipI\d]*|[aic][ \\][^\n]*|[pdDPnNqQgGhHx={])"
+    rf"(?:[sy](?P<d>[^\\\n\w\s\[])(?:\\.|{_SED_BRACKETS}|(?!(?P=d))[^\\\[])*(?P=d)(?:\\.|(?!(?P=d))[^\\])*(?P=d)[gipI\d]*"
+    r"|[aic][ \\][^\n]*|[:bt] ?\w*|[pdDPnNqQgGhHx={])"
     r"(?:\s*(?:[;\n}]|$)|(?<=\{))[\s;}]*"
 )
 _SED_OPTION = re.compile(
     r"-[nErsuz]*(i[^/]*)?|-e.*|--(|quiet|silent|regexp-extended|null-data|in-place(=[^/]*)?|expression(=.*)?)", re.S
 )
-_FIND_FILTER = re.compile(r"-\w*(name|path|regex|time|min|size|newer\w*|empty|user|used|group|perm|samefile|inum)")
-_FIND_RUNS = ("-exec", "-execdir", "-ok", "-okdir")
-_FIND_WRITES = ("-fprint", "-fprint0", "-fprintf", "-fls")
 
 
 def _harmless(call: Call) -> Verdict:
@@ -28,7 +29,36 @@ def _harmless(call: Call) -> Verdict:
 
 
 def _reads_files(call: Call) -> Verdict:
-    return worst(READS, *map(call.scope.reading, call.args))
+    valued = {"head": "-n -c", "tail": "-n -c", "cut": "-d -f -c -b", "paste": "-d", "sort": "-t -k"}.get(
+        call.program, ""
+    )
+    after = [word for before, word in zip(call.texts, call.args[1:], strict=False) if before in valued.split()]
+    return worst(READS, *(call.scope.reading(word) for word in call.args if word.splits or word not in after))
+
+
+def _measures(call: Call, *, shown: bool = False) -> Verdict:
+    """Prints a figure for each file, not what it holds. A file that lists others is quoted in errors, though."""
+    judge = call.scope.reading if shown or call.has("--files0-from") else call.scope.naming
+    return worst(READS, *map(judge, call.args))
+
+
+def _file(call: Call) -> Verdict:
+    if call.opaque or call.has("-C", "--compile"):
+        return call.not_understood()
+    return _measures(call, shown=call.has("-f", "-m", "--files-from", "--magic-file"))
+
+
+def _printf(call: Call) -> Verdict:
+    """`-v` and `%n` set a variable."""
+    first = call.with_args(call.args[:1])
+    return call.not_understood() if first.opaque or first.has("-v") or "%n" in "".join(first.texts) else READS
+
+
+def _processes(call: Call) -> Verdict:
+    letters = [word.text for word in call.operands(("-o", "-eo", "-axo", "-C", "-u", "-U", "-p", "--sort", "--format"))]
+    if any(re.fullmatch(r"[auxwfhcejlv]*e[auxwfhcejlv]*", text) for text in letters) or call.has("-E"):
+        return risky("prints the environment, which may hold secrets")
+    return READS
 
 
 def _writes_operands(*valued: str) -> Judge:
@@ -63,27 +93,23 @@ def _reports_only(*options: str) -> Judge:
     """Reads when bare or with these options alone; anything else would set what it reports."""
 
     def judge(call: Call) -> Verdict:
-        return READS if all(text in options or text.startswith("+") for text in call.texts) else call.not_understood()
+        shown = call.values("-d", "--date") if call.program == "date" else []
+        rest = call.with_args(tuple(word for word in call.args if word not in shown))
+        plain = all(text in options or text.startswith(("+", "--date=")) for text in rest.texts)
+        return READS if plain and not call.opaque_beyond("-d", "--date") else call.not_understood()
 
     return judge
 
 
-def _grep(call: Call) -> Verdict:
-    if call.program == "rg" and (call.opaque or call.has("--pre", "--hostname-bin")):
-        return call.not_understood()
-    files = call.operands(("-e", "-f", "-m", "-A", "-B", "-C"))[0 if call.has("-e", "-f") else 1 :]
-    return worst(READS, *map(call.scope.reading, files + call.values("-f", "--include")))
-
-
 def _jq(call: Call) -> Verdict:
-    if any(re.search(r"(?<![\w.])env\b|\$ENV", word.text) for word in call.operands()[:1]):
+    if any(re.search(r"(?<![\w./-])env\b(?![./-])|\$ *ENV", text) for text in call.texts):
         return risky("prints the environment, which may hold secrets")
-    return _reads_files(call)
+    return call.not_understood() if call.has("-f", "--from-file") else _reads_files(call)
 
 
 def _sort(call: Call) -> Verdict:
     outputs = call.values("-o", "--output")
-    if call.opaque or call.has("--compress-program") or (call.has("-o", "--output") and not outputs):
+    if call.opaque or call.has("--compress-program", "--files0-from") or (call.has("-o", "--output") and not outputs):
         return call.not_understood()
     return worst(_reads_files(call), *map(call.scope.writing, outputs))
 
@@ -95,7 +121,12 @@ def _sed(call: Call) -> Verdict:
     scripts = call.values("-e", "--expression")
     if not scripts:
         scripts, files = files[:1], files[1:]
-    if call.opaque or not plain_options or not all(_is_plain_sed(script) for script in scripts):
+    if (
+        call.opaque
+        or not plain_options
+        or not all(_is_plain_sed(script) for script in scripts)
+        or any(map(call.scope.is_opaque, scripts))
+    ):
         return call.not_understood()
     judge = call.scope.writing if call.has("-i", "--in-place") else call.scope.reading
     return worst(READS, *map(judge, files))
@@ -107,46 +138,17 @@ def _is_plain_sed(script: Word) -> bool:
         if not (match := _SED_COMMAND.match(script.text, position)):
             return False
         position = match.end()
-    return not script.computed
+    return not script.variables
 
 
 def _awk(call: Call) -> Verdict:
     program, *files = call.operands(("-F", "-v")) or [Word("")]
-    acts = re.search(r"system|getline|ENVIRON|@|(?<!\|)\|(?!\|)", program.text)
+    acts = re.search(r"system|getline|ENVIRON|ARGV|SYMTAB|@|(?<!\|)\|(?!\|)", program.text)
     redirects = ">" in program.text.partition("print")[2]
     options = [text for text in call.texts if text.startswith("-") and not text.startswith(("-F", "-v"))]
-    if acts or redirects or options or call.scope.is_opaque(program):
+    if acts or redirects or options or call.scope.is_opaque(program) or call.opaque_beyond("-v", "-F"):
         return call.not_understood()
     return worst(READS, *map(call.scope.reading, files))
-
-
-def _find(call: Call) -> Verdict:
-    if call.opaque:
-        return call.not_understood()
-    rest = [word for word in call.args if word.text not in ("-H", "-L", "-P")]
-    first_test = next((index for index, word in enumerate(rest) if word.text[:1] in "-(!"), len(rest))
-    starts = rest[:first_test] or [Word(".")]
-    filtered = any(map(_FIND_FILTER.fullmatch, call.texts))
-    wipe = None if filtered else next(filter(None, map(call.scope.wiping, starts)), None)
-    verdicts = [READS]
-    words = iter(rest)
-    for word in words:
-        if word.text == "-delete":
-            verdicts.append(wipe or risky("deletes whatever it finds"))
-        elif word.text in _FIND_WRITES:
-            verdicts.append(call.scope.writing(next(words, Word(""))))
-        elif word.text in _FIND_RUNS:
-            command: list[Word] = []
-            for part in words:
-                if part.text == ";" or (part.text == "+" and command and command[-1].text == "{}"):
-                    break
-                command.append(replace(part, computed=True) if "{}" in part.text else part)
-            scope = replace(call.scope, cwd=None) if word.text.endswith("dir") else call.scope
-            verdicts.append(call.judge(tuple(command), scope))
-            verdicts += map(call.scope.reading, [*starts, *call.values("-name", "-iname")])
-            if wipe and command and os.path.basename(command[0].text) == "rm":
-                verdicts.append(wipe)
-    return worst(*verdicts)
 
 
 def _remove(call: Call) -> Verdict:
@@ -173,7 +175,13 @@ def _copy(call: Call) -> Verdict:
         if not _is_device(target)
     ]
     sources = {"mv": call.scope.deleting, "ln": call.scope.writing}.get(call.program, call.scope.reading)
-    return worst(READS, *map(sources, operands), *map(call.scope.writing, targets + landed))
+    # Under another name, a secret would no longer be known for one.
+    secrets = [call.scope.naming(word) for word in operands]
+    if call.program == "cp" and call.has("-r", "-R", "-a", "--recursive", "--archive"):
+        secrets.append(
+            reading_trees(call, [word for word in operands if call.scope.running(word).effect > Effect.WRITE])
+        )
+    return worst(READS, *map(sources, operands), *map(call.scope.writing, targets + landed), *secrets)
 
 
 def _is_device(word: Word) -> bool:
@@ -200,18 +208,30 @@ def _tar(call: Call) -> Verdict:
     if call.has("-x", "--extract"):
         return risky("unpacks an archive, which may hold any path")
     if call.has("-c", "--create"):
-        return worst(_reads_files(call), *map(call.scope.writing, call.operands() + call.values("--file")))
-    return READS
+        to_file = call.has("-f", "--file") and not {"-", "/dev/stdout"} & set(call.texts)
+        piped = READS if to_file else reading_trees(call, call.operands())
+        return worst(_reads_files(call), *map(call.scope.writing, call.operands() + call.values("--file")), piped)
+    # `host:file` is fetched through a remote shell.
+    return call.not_understood() if any(":" in text for text in call.texts) else READS
 
 
 def _compress(call: Call) -> Verdict:
     to_screen = call.has("-c", "--stdout", "-l", "--list", "-t", "--test")
-    return _reads_files(call) if to_screen else _writes_operands("-S")(call)
+    if call.opaque:
+        return call.not_understood()
+    trees = reading_trees(call, call.operands()) if to_screen and call.has("-r", "--recursive") else READS
+    return worst(_reads_files(call), trees if to_screen else _writes_operands("-S")(call))
 
 
 def _disk_copy(call: Call) -> Verdict:
     outputs = [replace(word, text=word.text[3:]) for word in call.args if word.text.startswith("of=")]
-    return worst(_reads_files(call), *map(call.scope.writing, outputs), call.not_understood() if call.opaque else READS)
+    inputs = [replace(word, text=word.text[3:]) for word in call.args if word.text.startswith("if=")]
+    return worst(
+        READS,
+        *map(call.scope.reading, inputs),
+        *map(call.scope.writing, outputs),
+        call.not_understood() if call.opaque else READS,
+    )
 
 
 def _formats(call: Call) -> Verdict:
@@ -226,32 +246,34 @@ def _download(call: Call) -> Verdict:
 
 FILE_PROGRAMS = table(
     (
-        "ls pwd echo true false : test [ basename dirname realpath readlink stat du df free uptime uname whoami id"
-        " groups which whereis type seq sleep tr expr nproc arch locale tty ps pgrep pstree lsof who w cal lsblk"
+        "ls pwd echo true false : test [ basename dirname realpath readlink stat df free uptime uname whoami id"
+        " groups which whereis type seq sleep tr expr nproc arch locale tty pgrep pstree lsof who w cal lsblk"
         " lscpu getconf yes clear netstat vmstat exit",
         _harmless,
     ),
     (
-        "cat tac head tail wc cut paste join comm nl fold fmt column rev od hexdump strings cmp diff md5sum cksum"
-        " sha1sum sha256sum sha512sum shasum zcat bzcat xzcat expand unexpand nm objdump readelf size",
+        "cat tac head tail cut paste join comm nl fold fmt column rev od hexdump strings cmp pr zcat bzcat xzcat expand"
+        " unexpand",
         _reads_files,
     ),
-    ("grep egrep fgrep rg", _grep),
-    ("printf", _reads_unless("-v")),
-    ("tree", _reads_unless("-o", "-R")),
-    ("file", _reads_unless("-C", "--compile")),
+    ("wc md5sum md5 cksum sum sha1sum sha256sum sha512sum shasum size", _measures),
+    ("ps", _processes),
+    ("printf", _printf),
+    ("du", lambda call: _measures(call.with_args(tuple(call.values("--files0-from"))), shown=True)),
+    ("nm objdump readelf", _reads_unless("--plugin")),
+    ("tree", _reads_unless("-o", "-R", "--fromfile")),
+    ("file", _file),
     ("base64 shuf", _reads_unless("-o", "--output")),
     ("ss", _reads_unless("-K", "--kill", "-D", "--diag")),
     ("fd fdfind", _reads_unless("-x", "-X", "--exec", "--exec-batch")),
     ("uniq", _reads_then_writes("-f", "-s", "-w")),
     ("xxd", _reads_then_writes("-l", "-s", "-c", "-g")),
-    ("date", _reports_only("-u", "-R", "-I", "--utc")),
+    ("date", _reports_only("-u", "-R", "-I", "-Iseconds", "--utc", "-d", "--date")),
     ("hostname", _reports_only("-s", "-f", "-i", "-I")),
     ("jq", _jq),
     ("sort", _sort),
     ("sed", _sed),
     ("awk gawk mawk", _awk),
-    ("find", _find),
     ("tee dos2unix", _writes_operands()),
     ("mkdir", _writes_operands("-m")),
     ("touch", _writes_operands("-d", "-t", "-r")),

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass, field, replace
+from enum import IntEnum
 from functools import cache
 
 import tree_sitter_bash
@@ -10,6 +11,9 @@ from tree_sitter import Language, Node, Parser
 MAX_COMMAND_CHARS = 100_000
 MAX_NESTING = 200
 
+_MOST_SPREAD = 64
+_LONGEST_SPREAD = 500
+_CHOICES = re.compile(r"\{([^{},]*,[^{}]*)\}")
 _SIMPLE = ("command", "declaration_command", "unset_command")
 _SUBSTITUTIONS = ("command_substitution", "process_substitution")
 _LOOPS = ("for_statement", "c_style_for_statement", "while_statement")
@@ -17,8 +21,16 @@ _BRANCHING = (";", "&", "||", "subshell", "if_statement", "case_statement", *_LO
 _VARIABLE = re.compile(r"\$(\w+)|\$\{(\w+)\}")
 # Spellings in which the grammar and a real shell disagree about what runs.
 # A subscript is evaluated even inside single quotes, and zsh takes `>!` for one operator.
-_MISREAD = re.compile(r"\S\\\n\S|\$\{[(~=]|@P\}|\$\[|[\x00\r\x0b\x0c]|\w\[[^\]\[]*(\$\(|`)|>&?!")
+_MISREAD = re.compile(r"\S\\\n\S|\$\{[(~=!]|\$\{\w+:?=|@P\}|\$\[|[\x00\r\x0b\x0c]|\w\[[^\]\[]*(\$\(|`)|>&?!")
 _HIDDEN_SUBSTITUTION = re.compile(r"(?<!\\)(?:\\\\)*(?:`|\$\(|[<>]\()")
+
+
+class Reach(IntEnum):
+    """What a computed word can name, from the least known to the most."""
+
+    UNKNOWN = 0
+    WORKSPACE = 1
+    NO_SECRETS = 2
 
 
 @dataclass(frozen=True)
@@ -31,8 +43,11 @@ class Word:
     variables: tuple[str, ...] = ()
     computed: bool = False
     glob: bool = False
-    # Computed, but known to name no secret file.
-    vetted: bool = False
+    # It holds an expansion outside quotes, which may become several words.
+    splits: bool = False
+    # Only by unquoted braces, as in `{a,b}.txt`, is it computed.
+    braces: bool = False
+    reach: Reach = Reach.UNKNOWN
 
     @property
     def literal(self) -> bool:
@@ -83,6 +98,23 @@ def parse(line: str) -> ParsedLine:
     if len(line) > MAX_COMMAND_CHARS:
         return ParsedLine(understood=False)
     return _Reader(line).read()
+
+
+def spread(word: Word) -> list[Word]:
+    """The words that braces make of one, or the word itself if they are too many."""
+    if not word.braces or len(word.text) > _LONGEST_SPREAD:
+        return [word]
+    texts = [word.text]
+    while len(texts) <= _MOST_SPREAD and any(map(_CHOICES.search, texts)):
+        found = [(text, _CHOICES.search(text)) for text in texts]
+        texts = [
+            text[: match.start()] + choice + text[match.end() :] if match else text
+            for text, match in found
+            for choice in (match[1].split(",") if match else [""])
+        ]
+    if len(texts) > _MOST_SPREAD or any("{" in text for text in texts):
+        return [word]
+    return [Word(text, word.start, word.end, glob=bool(re.search(r"[*?]|\[.", text))) for text in texts if text]
 
 
 class _Reader:
@@ -141,6 +173,8 @@ class _Reader:
             parsed.understood &= not _HIDDEN_SUBSTITUTION.search(self._text(node))
         elif node.type == "command_substitution":
             parsed.understood &= "\\`" not in self._text(node)
+        if node.type == "arithmetic_expansion" or (node.type == "compound_statement" and node.children[0].type == "(("):
+            parsed.understood &= not re.search(r"[A-Z]\w* *[-+*/]?=[^=]", self._text(node))
 
     def _note_values(self, node: Node, name: str) -> None:
         if node.type == "variable_assignment":
@@ -199,7 +233,7 @@ class _Reader:
             self._parsed.straight = False
 
     def _word(self, nodes: list[Node]) -> Word:
-        text, bare, variables, computed = "", "", [], False
+        text, bare, variables, computed, splits = "", "", [], False, False
         pending = nodes[::-1]
         while pending:
             node = pending.pop()
@@ -215,9 +249,13 @@ class _Reader:
                         variables.append(match[1] or match[2])
                     elif part.type != "string_content":
                         computed = True
+                splits |= "@" in raw and "$" in raw
             elif match := _VARIABLE.fullmatch(raw):
                 text += raw
                 variables.append(match[1] or match[2])
+                splits = True
+            elif node.type == "ansi_c_string" and re.fullmatch(r"\$'([^\\]|\\[nt])*'", raw):
+                text += raw[2:-1].replace(r"\n", "\n").replace(r"\t", "\t")
             elif node.type in ("word", "number", "variable_name") or not node.is_named:
                 text += re.sub(r"\\(.)", r"\1", raw)
                 bare += re.sub(r"\\.", "", raw)
@@ -225,9 +263,15 @@ class _Reader:
             else:
                 text += raw
                 computed = True
-        computed |= bool(re.search(r",|\.\.", bare.partition("{")[2].rpartition("}")[0]))
+                splits |= node.type not in ("process_substitution", "arithmetic_expansion", "ansi_c_string")
+        spreads = bool(re.search(r",|\.\.", bare.partition("{")[2].rpartition("}")[0]))
+        braces = spreads and text == bare and not computed
         span = self._offset(nodes[0].start_byte), self._offset(nodes[-1].end_byte)
-        return Word(text, *span, tuple(variables), computed, glob=bool(re.search(r"[*?]|\[.", bare)))
+        glob = bool(re.search(r"[*?]|\[.", bare))
+        # The shell puts the name of a pipe in its place.
+        pipe = len(nodes) == 1 and nodes[0].type == "process_substitution"
+        reach = Reach.NO_SECRETS if pipe else Reach.UNKNOWN
+        return Word(text, *span, tuple(variables), computed or spreads, glob, splits or spreads, braces, reach)
 
     def _text(self, node: Node) -> str:
         return self._source[node.start_byte : node.end_byte].decode(errors="replace")

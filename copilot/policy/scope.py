@@ -4,19 +4,22 @@ import glob
 import os
 import re
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from itertools import islice
 from pathlib import Path
 
 from copilot.core.plan import Effect, Verdict, worst
 from copilot.core.workspace import MAX_HELD_FILE_BYTES, VERSION_CONTROL, Workspace
-from copilot.policy.parse import Word
+from copilot.policy.parse import Reach, Word
 
 READS = Verdict(Effect.READ, "only reads")
 WRITES = Verdict(Effect.WRITE, "changes the workspace")
 BUILDS = Verdict(Effect.WRITE, "runs the project's own code")
 
 _MOST_MATCHES = 2000
+_MOST_WALKED = 20_000
+# No secret file has a name that ends like this, whatever comes before.
+_PLAIN_ENDING = re.compile(r"\.(txt|log|md|c|h|cpp|py|js|ts|rs|go|java|csv|html|css)$")
 _HARMLESS_DEVICES = re.compile(r"/dev/(null|stdout|stderr|tty|fd/\d+)")
 _DISKS = re.compile(r"/dev/((s|h|v|xv)d[a-z]|nvme\d|mmcblk\d|r?disk\d|md\d|dm-\d|mapper/|disk/)")
 _SYSTEM_FOLDERS = frozenset(
@@ -25,9 +28,12 @@ _SYSTEM_FOLDERS = frozenset(
 )
 _SECRET_PATH = re.compile(
     r"(^|/)(\.env(\.(?!example|sample|template|dist)[^/]*)?|\.ssh(/(?!.*\.pub$|config$|known_hosts).*)?|\.netrc|\.npmrc"
-    r"|\.pypirc|\.pgpass|\.git-credentials|\.(aws|gnupg|kube|docker|azure)(/.*)?|\.config/(gh|gcloud)(/.*)?"
+    r"|\.pypirc|\.pgpass|\.git-credentials|\.(aws|gnupg|kube|azure)(/.*)?|\.docker(/config\.json)?"
+    r"|\.config/(gh|gcloud|shell-copilot)(/.*)?"
     r"|id_(rsa|dsa|ecdsa|ed25519)|[^/]*\.(pem|key|p12|pfx)|credentials(\.\w+)?|\.(bash|zsh)_history)$"
-    r"|^/etc/g?shadow|^/proc/[^/]+/environ"
+    r"|^(/private)?/etc/(g?shadow|master\.passwd|ssh/ssh_host_\w+_key$)|^/proc/(.*/)?(environ|mem|kcore)$|^/run/secrets/"
+    r"|(^|/)(\.envrc|\.dev\.vars|\.my\.cnf|\.vault-token|\.htpasswd|\.\w+_history|\.history|[^/]*\.(tfstate|kdbx|jks))$",
+    re.I,
 )
 # Files that something else will execute or obey.
 _OBEYED = frozenset(
@@ -65,10 +71,24 @@ class Scope:
     env: Mapping[str, str]
     # Variables that the line itself sets, whose values are therefore unknown.
     assigned: frozenset[str] = frozenset()
+    # What each loop variable can name.
+    reaches: Mapping[str, Reach] = field(default_factory=dict)
+    # Input comes from a pipe or a file, not from the keyboard, and `feed` says what it can name.
+    piped: bool = False
+    feed: Reach = Reach.UNKNOWN
+
+    def with_venv(self, venv: str) -> "Scope":
+        path = os.pathsep.join(filter(None, (venv and f"{venv}/bin", self.env.get("PATH"))))
+        return replace(self, env={**self.env, "VIRTUAL_ENV": venv, "PATH": path})
 
     def is_opaque(self, word: Word) -> bool:
         """Whether the line could turn this word into anything, an option included."""
-        return word.computed or any(name in self.assigned for name in word.variables)
+        return word.computed or not all(map(self._is_known, word.variables))
+
+    def _is_known(self, name: str) -> bool:
+        """A shell may hold variables that it does not export, so one that is not in `env` can be anything."""
+        plain = name in ("HOME", "PWD") or re.fullmatch(r"[^\s*?\[-][^\s*?\[]*", self.env.get(name, ""))
+        return bool(plain) and name not in self.assigned
 
     def resolve(self, word: Word) -> list[Path] | None:
         """The absolute paths that a word stands for, or None when that cannot be known."""
@@ -79,7 +99,9 @@ class Scope:
         if word.glob:
             if "**" in text or text.count("*") > 4:
                 return None
-            matches = list(islice(glob.iglob(text, root_dir=base), _MOST_MATCHES))
+            # Python's patterns know neither `[^a]` nor `[[:alpha:]]`, so those stand for any character.
+            pattern = re.sub(r"\[\^[^\]]*\]|\[!?\[:\w+:\]\]", "?", text)
+            matches = list(islice(glob.iglob(pattern, root_dir=base), _MOST_MATCHES))
             return [base / match for match in matches or [text]] if len(matches) < _MOST_MATCHES else None
         # With a trailing slash a link stands for its target.
         return [Path(os.path.realpath(base / text)) if text.endswith("/") else base / text]
@@ -87,9 +109,6 @@ class Scope:
     def _expand(self, word: Word) -> str | None:
         values = {**self.env, "HOME": str(self.workspace.home), "PWD": str(self.cwd or "")}
         if self.is_opaque(word) or "\0" in word.text or not all(values.get(name) for name in word.variables):
-            return None
-        # Unquoted, such a value would become several paths.
-        if any(re.search(r"[\s*?\[]", values[name]) for name in word.variables if name not in ("HOME", "PWD")):
             return None
         text = word.text
         for name in word.variables:
@@ -100,9 +119,40 @@ class Scope:
         return None if text.startswith("~") else text
 
     def reading(self, word: Word) -> Verdict:
+        """Showing what a file holds."""
+        verdict = self.naming(word)
+        if verdict == READS and self.reach(word) is not Reach.NO_SECRETS:
+            return risky(f"reads files that are only known when it runs, which may hold secrets ({word.text})")
+        return verdict
+
+    def reach(self, word: Word) -> Reach:
+        if self.naming(word) != READS:
+            return Reach.UNKNOWN
+        ends_plainly = _PLAIN_ENDING.search(word.text) and not word.splits
+        return Reach.NO_SECRETS if ends_plainly or self.resolve(word) is not None else word.reach
+
+    def secrets_under(self, folder: Path) -> list[str] | None:
+        """The secret files below a folder, by their paths from it, or None if it is too large to look through."""
+        real = Path(os.path.realpath(folder))
+        if _SECRET_PATH.search(str(real)):
+            return None if os.path.isdir(real) else [""]
+        if self.workspace.home.is_relative_to(real) or str(real) in _SYSTEM_FOLDERS or real.is_relative_to("/proc"):
+            return None
+        found = []
+        for count, entry in enumerate(self.workspace.walk(real)):
+            if count > (_MOST_WALKED if self.workspace.contains(real) else _MOST_MATCHES):
+                return None
+            if _SECRET_PATH.search(os.path.realpath(entry) if entry.is_symlink() else entry.path):
+                found.append(os.path.relpath(entry, real))
+        return found
+
+    def naming(self, word: Word) -> Verdict:
+        """Opening a file without showing it, which is in doubt only if it is plainly a secret."""
         names = [word.text, word.text.rpartition("=")[2], *map(os.path.realpath, self.resolve(word) or [])]
         if any(_SECRET_PATH.search(name) for name in names):
             return risky(f"reads secrets ({word.text})")
+        if any(map(_DISKS.match, names)):
+            return risky(f"reads a whole disk, secrets included ({word.text})")
         if word.text.startswith(("/dev/tcp/", "/dev/udp/")):
             return risky("opens a network connection")
         return READS

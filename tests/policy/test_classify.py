@@ -150,8 +150,8 @@ cmake --install build
 gcc x.c -o ../x
 ../other/run.sh
 cd .. && make
-python3 -c 'print(1)'
-node -e 1
+python3 -c 'import os; os.system("ls")'
+node -e 'require("fs").rmSync("x")'
 cat .env
 cat < .env
 cat .en*
