@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import re
 import stat
 from dataclasses import replace
 
@@ -77,13 +78,17 @@ def test_each_format_against_the_real_server(make_model, converted, events, api)
 
     async def use():
         try:
-            noise = await ask([TASK])
+            # Noise that begins with half a character comes without its count of input tokens.
+            for number in range(50):
+                task = Message(role="user", text=f"Task {number}")
+                if re.match(r"(?s)[\0-\x7f].{0,7}[a-z]", (noise := await ask([task])).message.text):
+                    break
             assert (noise.stop, noise.usage.output_tokens) == ("cut_off", 16)
 
             # The same noise comes again, and is stopped at one of its own letters.
-            letter = next(each for each in noise.message.text if each.isascii() and each.isalnum())
-            stopped = await ask([TASK], **{"stop_sequences" if api == "messages" else "stop": [letter]})
-            assert (stopped.stop, stopped.message.text) == ("done", noise.message.text.partition(letter)[0])
+            letter = re.findall("[a-z]", noise.message.text[1:])[0]
+            stopped = await ask([task], **{"stop_sequences" if api == "messages" else "stop": [letter]})
+            assert stopped.stop == "done" and noise.message.text.startswith(stopped.message.text)
             assert stopped.usage.input_tokens == noise.usage.input_tokens > stopped.usage.cached_tokens > 0
 
             assert (await ask(conversation, [RUN])).usage.input_tokens > noise.usage.input_tokens

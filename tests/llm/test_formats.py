@@ -8,7 +8,7 @@ import pytest
 from copilot.llm.conversation import ContextOverflow, Message, ToolCall
 from copilot.llm.model import Prompt
 from tests.llm.turns import SCHEMA, answered, calls_of, turn
-from tests.support.model_streams import DONE, SIGNATURE, data, event, named
+from tests.support.model_streams import DONE, SIGNATURE, Scripted, data, event, messages_stream, named
 
 CACHED = {"cache_control": {"type": "ephemeral"}}
 FIRST, SECOND = '{"command": "a"}', '{"command": "b"}'
@@ -246,3 +246,11 @@ def test_refusals_in_words(remote, server):
 
     for reply in (turn(remote("openai")), turn(remote())):
         assert (reply.stop, reply.message.text) == ("refused", "No.")
+
+
+def test_a_message_that_lacks_its_first_event_is_still_counted(remote, server):
+    server.will_send(*list(messages_stream(Scripted("ok")))[1:])
+    model = remote("anthropic")
+
+    assert turn(model).message.text == "ok"
+    assert model.meter.usage.input_tokens > 0

@@ -86,6 +86,8 @@ class Messages:
 
     def read(self, event: Json) -> str:
         index = str(event.get("index"))
+        # Not at message_start, which llama.cpp leaves out when its first token is half a character.
+        self.draft.begun = True
         match event.get("type"):
             case "message_start":
                 self._begin(_Message.model_validate(event.get("message")))
@@ -109,7 +111,7 @@ class Messages:
 
     def _begin(self, message: _Message) -> None:
         draft = self.draft
-        draft.begun, draft.response_id, draft.model = True, message.id, message.model
+        draft.response_id, draft.model = message.id, message.model
         draft.finish_reason = message.stop_reason
         self._count(message.usage)
 
