@@ -245,12 +245,16 @@ _shco_take_answer() {
   [[ -s $_shco_files.back ]] || return 1
   { IFS='' builtin read -r -d '' action && IFS='' builtin read -r -d '' _shco_answer; } <"$_shco_files.back"
   builtin : >|"$_shco_files.back"
-  [[ ! -o history ]] || builtin history -s -- "$_shco_answer"
+  if [[ $action == apply ]]; then
+    _shco_changes=$_shco_answer
+  elif [[ -o history ]]; then
+    builtin history -s -- "$_shco_answer"
+  fi
   [[ $action == run ]]
 }
 
 _shco_ask() {
-  local _shco_answer _shco_code=0
+  local _shco_answer _shco_changes='' _shco_code=0
   _shco_restore_options
   _shco_write_request
   _shco_client ask || _shco_code=$?
@@ -263,6 +267,7 @@ _shco_ask() {
     _shco_end "$_shco_code" "$_shco_answer"
     _shco_client resume "$_shco_code" "$_shco_number" && _shco_code=0 || _shco_code=$?
   done
+  builtin eval "$_shco_changes" || :
   [[ $- == *e* ]] || return "$_shco_code"
 }
 

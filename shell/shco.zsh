@@ -215,13 +215,13 @@ _shco_take_answer() {
   [[ -s $_shco_files.back ]] || return 1
   { IFS= builtin read -r -d '' action && IFS= builtin read -r -d '' _shco_answer } <$_shco_files.back
   builtin : >|$_shco_files.back
-  builtin print -sr -- $_shco_answer
+  if [[ $action == apply ]]; then _shco_changes=$_shco_answer; else builtin print -sr -- $_shco_answer; fi
   [[ $action == run ]]
 }
 
 # Keeps the user's own options, since it runs their command.
 _shco_ask() {
-  local _shco_answer _shco_code=0
+  local _shco_answer _shco_changes= _shco_code=0
   _shco_write_request
   _shco_client ask || _shco_code=$?
   while _shco_take_answer; do
@@ -234,6 +234,7 @@ _shco_ask() {
     [[ -z $_shco_command ]] || _shco_end $_shco_code
     _shco_client resume $_shco_code "$_shco_number" && _shco_code=0 || _shco_code=$?
   done
+  builtin eval "$_shco_changes" || :
   [[ -o err_exit ]] || return $_shco_code
 }
 

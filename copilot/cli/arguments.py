@@ -125,6 +125,4 @@ def _add_model(actions: Commands) -> None:
     pull.add_argument("--force", action="store_true", help="download it even if it is there")
     pull.add_argument("--confirm", action="store_true", help="state the size and ask first")
     use = _command(actions, "use", "models:use_model", "choose the model")
-    use.add_argument(
-        "model", metavar="MODEL", help="local, local:PATH.gguf, none, or PROVIDER:MODEL"
-    )
+    use.add_argument("model", metavar="MODEL", help="local, local:PATH.gguf, none, or PROVIDER:MODEL")

@@ -27,6 +27,10 @@ def ask(arguments: Namespace) -> int:
     return Client(Paths(os.environ), keyboard=keyboard, as_json=arguments.json).ask(request)
 
 
+def resume(arguments: Namespace) -> int:
+    return Client(Paths(os.environ), keyboard=_keyboard(), as_json=arguments.json).ask({"kind": "carry_on"})
+
+
 def _is_piped() -> bool:
     try:
         mode = os.fstat(0).st_mode

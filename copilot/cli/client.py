@@ -37,6 +37,8 @@ class Client:
         self._keyboard = keyboard if keyboard is not None and os.isatty(self._screen) else None
         self._as_json = as_json
         self._saved_mode: list[Any] | None = None
+        # What arrived during a step. The screen is the step's until it ends.
+        self._held: list[Message] = []
 
     def ask(self, request: Message) -> int:
         live = os.isatty(self._screen)
@@ -60,7 +62,7 @@ class Client:
                 os.write(self._screen, b"\r\x1b[K")
             raise CopilotError(
                 "The daemon stopped in the middle of this request.",
-                hint="Ask again. If a file was already edited, `shco undo` takes that back.",
+                hint="Ask again, or go on with `shco resume`. `shco undo` takes back what was changed.",
                 code="daemon_lost",
             ) from None
         finally:
@@ -79,13 +81,13 @@ class Client:
         daemon = connection.socket.fileno()
         while True:
             keys = [self._keyboard] if self._saved_mode and self._keyboard is not None else []
-            if daemon not in select.select([daemon, *keys], [], [])[0]:
+            if not self._held and daemon not in select.select([daemon, *keys], [], [])[0]:
                 data = os.read(keys[0], 4096)
                 connection.send({"type": "keys", "data": data} if data else {"type": "interrupt"})
                 if not data:
                     self._release_keyboard()
                 continue
-            message = connection.receive()
+            message = self._held.pop(0) if self._held else connection.receive()
             if message["type"] == "exit":
                 return EXIT_INTERRUPTED if interrupted else int(message["code"])
             if message["type"] == "write":
@@ -100,11 +102,22 @@ class Client:
             with open(f"{self._paths.shells}/{os.environ['SHCO_SHELL']}.back", "wb") as file:
                 file.write(os.fsencode(f"{message['action']}\0{message['command']}\0"))
         elif message["type"] == "step":
-            from copilot.terminal.step import run_step
+            self._run_step(connection, message)
 
-            argv, cwd, env = message["argv"], message["cwd"], message["env"]
-            done = run_step(argv, cwd, env, keyboard=self._keyboard, screen=self._screen)
-            connection.send({"type": "step_done", "exit_code": done.exit_code, "output": done.output})
+    def _run_step(self, connection: Connection, step: Message) -> None:
+        from copilot.terminal.relay import Daemon
+        from copilot.terminal.step import run_step
+
+        def receive() -> Message:
+            message = connection.receive()
+            self._held += [] if message["type"] == "step_answer" else [message]
+            return message
+
+        daemon = Daemon(connection.socket.fileno(), connection.send, receive, step["answers_prompts"])
+        keyboard, screen = (self._keyboard, self._screen) if step["is_shown"] else (None, None)
+        done = run_step(step, keyboard, screen, daemon)
+        if not any(message["type"] == "exit" for message in self._held):
+            connection.send({"type": "step_done", **done})
 
     def _take_keyboard(self) -> None:
         if self._keyboard is None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
+from typing import Literal
 
 from copilot.core.plan import Plan, Verdict
 
@@ -35,7 +36,27 @@ class StepStarted:
     command: str
 
 
-Event = Note | Working | Streamed | Proposed | StepStarted
+@dataclass(frozen=True)
+class StepEnded:
+    passed: bool
+    summary: str
+
+
+@dataclass(frozen=True)
+class PlanItem:
+    title: str
+    status: Literal["pending", "in_progress", "done"]
+    note: str = ""
+
+
+@dataclass(frozen=True)
+class Planned:
+    """The agent's whole plan, as it now stands."""
+
+    items: tuple[PlanItem, ...]
+
+
+Event = Planned | StepEnded | Note | Working | Streamed | Proposed | StepStarted
 Emit = Callable[[Event], None]
 
 # Returns the plan to carry out, which the user may have edited, or raises Refused.

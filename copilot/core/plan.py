@@ -71,6 +71,9 @@ class Plan:
     diagnosis: str
     steps: tuple[Step, ...]
     question: str = "Run it?"
+    # Whether "always" is one of the answers, and whether it was the one given.
+    may_be_kept: bool = False
+    is_kept: bool = False
 
 
 @dataclass(frozen=True)
@@ -78,6 +81,8 @@ class StepResult:
     exit_code: int
     # None when nothing recorded it: a command run by the user's shell, outside tmux.
     output: str | None = None
+    # "timeout" or "prompt", when it had to be stopped.
+    ended_by: str = ""
 
     @property
     def passed(self) -> bool:

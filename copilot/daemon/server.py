@@ -10,8 +10,10 @@ from contextlib import suppress
 from pydantic import ValidationError
 
 from copilot import __version__
+from copilot.agent.state import Conversations
 from copilot.config.paths import Paths
-from copilot.daemon.requests import Services, answer
+from copilot.daemon.requests import answer
+from copilot.daemon.wiring import Services
 from copilot.ipc import frames
 from copilot.ipc.caller import Caller, Link
 from copilot.ipc.messages import Request
@@ -19,6 +21,7 @@ from copilot.ipc.sockets import peer_is_this_user
 from copilot.llm.embedded.supervisor import EmbeddedServer
 from copilot.shells.history import ShellHistory
 from copilot.shells.watch import watch_folder
+from copilot.tools.tasks import Tasks
 
 _FIRST_MESSAGE_S = 10
 _WIND_DOWN_S = 1.5
@@ -27,7 +30,7 @@ _WIND_DOWN_S = 1.5
 class Daemon:
     def __init__(self, paths: Paths) -> None:
         self._paths = paths
-        self._services = Services(ShellHistory(paths), EmbeddedServer(paths))
+        self._services = Services(ShellHistory(paths), EmbeddedServer(paths), Conversations(paths), Tasks())
         self._build = frames.build_id()
         self._began = time.monotonic()
         self._runs: dict[Caller, asyncio.Task[None] | None] = {}
@@ -48,6 +51,7 @@ class Daemon:
         if tasks := [task for task in self._runs.values() if task]:
             await asyncio.wait(tasks, timeout=_WIND_DOWN_S)
         self._services.embedded.stop()
+        self._services.tasks.close()
 
     def _read_spool(self) -> None:
         if not os.path.isdir(self._paths.spool):
@@ -74,7 +78,8 @@ class Daemon:
     def _must_make_way(self, message: dict[str, object]) -> bool:
         if message.get("format") != frames.FORMAT:
             return True
-        return message.get("build") != self._build and message.get("kind") != "status" and not self._runs
+        is_idle = not (self._runs or self._services.tasks.busy)
+        return message.get("build") != self._build and message.get("kind") != "status" and is_idle
 
     async def _handle(self, link: Link, request: Request) -> bool:
         """True if the link has been given to a run that is already going."""

@@ -22,13 +22,40 @@ FOR_A_FAILURE = (
     "A shell command failed. Reply with one command, in a code block: the corrected command, or what must run first."
 )
 _ONE_LINE = 'root ::= "```bash\\n" [^`#\\n] [^\\n]* "\\n```"'
+_FOR_A_PLAN = (
+    f"You turn a task into the fewest {_SYSTEM_NAME} shell commands, one a line, in one code block. Use no editor."
+)
+_FEW_LINES = 'root ::= "```bash\\n" ([^`#\\n] [^\\n]* "\\n"){1,8} "```"'
+_MOST_WORDS_AROUND = 60
 _MOST_LINES = 20
 _PROSE = re.compile(r"[A-Z][a-z']*[ ,]|[^|&;<>$=/\"-]*\w[.!?:]$")
 
 
 async def write_command(model: Model, situation: Situation, system: str, user: str, retry: int) -> str:
     prompt = Prompt(system, user, "Writing a command", 0.7 if retry else 0, max_tokens=160, grammar=_ONE_LINE)
-    command = command_in(await model.complete(prompt))
+    return _checked(model, situation, command_in(await model.complete(prompt)))
+
+
+async def write_plan(model: Model, situation: Situation, facts: str, retry: int) -> list[str]:
+    request = shorten(situation.request, 4 * model.context_chars)
+    user = f"Files here: {listing(situation, model.context_chars // 5)}\n{facts}\n\nTask: {request}"
+    prompt = Prompt(_FOR_A_PLAN, user, "Planning", 0.7 if retry else 0, max_tokens=300, grammar=_FEW_LINES)
+    script = _checked(model, situation, command_in(await model.complete(prompt)))
+    lines = [line for line in script.splitlines() if line.strip()]
+    # A loop or a here-document only makes sense whole.
+    return lines if all(parse(line).understood for line in lines) and "<<" not in script else [script]
+
+
+def runnable_command_in(model: Model, situation: Situation, reply: str) -> str | None:
+    """For a reply that was free to be an answer in words, and may only mention a command."""
+    is_mostly_prose = len(re.sub(r"(?s)```.*?```|`.*?`", "", reply).split()) > _MOST_WORDS_AROUND
+    try:
+        return None if is_mostly_prose else _checked(model, situation, command_in(reply))
+    except Unusable:
+        return None
+
+
+def _checked(model: Model, situation: Situation, command: str) -> str:
     command = model.redactor.restore(command, source=f"{situation.request}\n{situation.command}")
     for part in parse(command).commands[:1]:
         if part.words[0].literal and not is_runnable(situation, part.words[0].text):

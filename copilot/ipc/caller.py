@@ -1,16 +1,28 @@
 """The client as the daemon sees it: a screen, a keyboard, and a place to run steps."""
 
 import asyncio
-from collections.abc import Callable, Iterator
+from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import asdict, dataclass
+from typing import Any, Literal
 
 from pydantic import ValidationError
 
 from copilot.core.errors import EXIT_INTERRUPTED
 from copilot.ipc import frames
-from copilot.ipc.messages import CLIENT_MESSAGE, Keys, Request, StepDone
+from copilot.ipc.messages import CLIENT_MESSAGE, Interrupt, Keys, Request, StepDone, StepMovedOn, StepWaiting
+
+
+@dataclass(frozen=True)
+class StepAnswer:
+    action: Literal["type", "hand_over", "stop"]
+    # Each is written by itself.
+    keys: tuple[bytes, ...] = ()
+    note: bytes = b""
+
+
+Answerer = Callable[[StepWaiting], Awaitable[StepAnswer]]
+StepNews = StepDone | StepWaiting | StepMovedOn
 
 
 @dataclass(frozen=True)
@@ -38,7 +50,7 @@ class Caller:
         self._link = link
         self._owner = asyncio.current_task()
         self._on_keys: Callable[[bytes], None] | None = None
-        self._step: asyncio.Future[StepDone] | None = None
+        self._step: asyncio.Queue[StepNews] | None = None
         self._shell_result: asyncio.Future[tuple[int, int]] | None = None
         self._listener = asyncio.create_task(self._listen())
 
@@ -61,10 +73,42 @@ class Caller:
             self._on_keys = None
             self._link.send("keyboard", wanted=False)
 
-    async def run_step(self, argv: list[str], cwd: str, env: dict[str, str]) -> StepDone:
-        self._step = asyncio.get_running_loop().create_future()
-        self._link.send("step", argv=argv, cwd=cwd, env=env)
-        return await self._step
+    async def run_step(
+        self,
+        argv: list[str],
+        cwd: str,
+        env: dict[str, str],
+        *,
+        timeout_s: float | None = None,
+        is_shown: bool = True,
+        answerer: Answerer | None = None,
+    ) -> StepDone:
+        self._step = asyncio.Queue()
+        how = {"timeout_s": timeout_s, "is_shown": is_shown, "answers_prompts": bool(answerer)}
+        self._link.send("step", argv=argv, cwd=cwd, env=env, **how)
+        message = await self._step.get()
+        while not isinstance(message, StepDone):
+            if isinstance(message, StepWaiting) and answerer:
+                message = await self._answer(message, answerer, self._step)
+            else:
+                message = await self._step.get()
+        return message
+
+    async def _answer(self, prompt: StepWaiting, answerer: Answerer, news: asyncio.Queue[StepNews]) -> StepNews:
+        """Returns the next news of the step. If that comes first, the answer is not wanted any more."""
+        answering, listening = asyncio.ensure_future(answerer(prompt)), asyncio.ensure_future(news.get())
+        try:
+            await asyncio.wait((answering, listening), return_when=asyncio.FIRST_COMPLETED)
+            if answering.done():
+                self._link.send("step_answer", serial=prompt.serial, **asdict(answering.result()))
+            return await listening
+        finally:
+            answering.cancel()
+            listening.cancel()
+
+    def apply_in_shell(self, script: str) -> None:
+        """For a change of folder or environment. It is not a command of the user's, so it stays out of the history."""
+        self._link.send("hand_back", action="apply", command=script)
 
     def add_to_history(self, command: str) -> None:
         self._link.send("hand_back", action="remember", command=command)
@@ -103,9 +147,8 @@ class Caller:
                 if isinstance(message, Keys):
                     if self._on_keys:
                         self._on_keys(message.data)
-                elif isinstance(message, StepDone):
-                    if self._step and not self._step.done():
-                        self._step.set_result(message)
-                else:
+                elif isinstance(message, Interrupt):
                     self.cancel()
+                elif self._step:
+                    self._step.put_nowait(message)
         self.cancel()

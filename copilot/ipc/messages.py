@@ -16,7 +16,7 @@ class TerminalInfo(BaseModel):
 
 
 class Request(BaseModel):
-    kind: Literal["ask", "resume", "start", "status", "try_model"]
+    kind: Literal["ask", "resume", "start", "status", "try_model", "tool", "carry_on"]
     cwd: str = "/"
     env: dict[str, str] = Field(default_factory=dict)
     terminal: TerminalInfo = Field(default_factory=TerminalInfo)
@@ -27,6 +27,10 @@ class Request(BaseModel):
     auto: bool = False
     dry_run: bool = False
     as_json: bool = False
+    # For `tool`: its name. `text` holds its arguments.
+    tool: str = ""
+    # For a chat outside a hooked shell: what its requests have in common.
+    chat_id: str = ""
     # For `resume`: how the command that the shell ran ended, and its number there.
     exit_code: int = 0
     number: int = 0
@@ -49,8 +53,23 @@ class StepDone(BaseModel):
     type: Literal["step_done"]
     exit_code: int
     output: bytes
+    ended_by: Literal["", "interrupt", "timeout", "prompt"] = ""
 
 
-CLIENT_MESSAGE: TypeAdapter[Keys | Interrupt | StepDone] = TypeAdapter(
-    Annotated[Keys | Interrupt | StepDone, Field(discriminator="type")]
-)
+class StepWaiting(BaseModel):
+    type: Literal["step_waiting"]
+    serial: int
+    kind: Literal["password", "line", "keys"]
+    tail: bytes
+    # Rows and columns.
+    size: tuple[int, int]
+
+
+class StepMovedOn(BaseModel):
+    """The prompt needs no answer any more: the program went on, or the person took the keyboard."""
+
+    type: Literal["step_moved_on"]
+
+
+ClientMessage = Keys | Interrupt | StepDone | StepWaiting | StepMovedOn
+CLIENT_MESSAGE: TypeAdapter[ClientMessage] = TypeAdapter(Annotated[ClientMessage, Field(discriminator="type")])

@@ -47,6 +47,8 @@ class Asked:
     names: ShellNames
     # The last command and the last failure, for a daemon that has only just started.
     recent: tuple[Record, ...] = ()
+    # Typed with a leading space, so that it is not to be stored.
+    is_hidden: bool = False
 
 
 def parse_asked(content: bytes) -> Asked:
@@ -65,4 +67,6 @@ def parse_asked(content: bytes) -> Asked:
         text = re.sub(r"'\\''|\\(.)", lambda escape: {None: "'", "n": "\n"}.get(escape[1], escape[1]), quoted[1])
     aliases = {name: value for name, value in zip(pairs[::2], pairs[1::2], strict=False) if not name.startswith("??")}
     names = ShellNames(shell, aliases, frozenset(functions.split()), failed_function)
-    return Asked(text, bool(match and match["auto"]), int(number), names, tuple(parse_records(recent[0])[0]))
+    return Asked(
+        text, bool(match and match["auto"]), int(number), names, tuple(parse_records(recent[0])[0]), line[:1].isspace()
+    )

@@ -8,7 +8,9 @@ _FULL_SCREEN_BYTES = 64_000
 _ENTER, _LEAVE = rb"\x1b\[\?(?:1049|1047|47)h", rb"\x1b\[\?(?:1049|1047|47)l"
 _FINISHED_FULL_SCREEN = re.compile(rb"(?s)%s.*?%s" % (_ENTER, _LEAVE))
 # Requests to the terminal that pyte would print, or raise on.
-_UNKNOWN_TO_PYTE = re.compile(rb"\x1b(?:\[[>=<][0-9;]*[a-zA-Z]|\[\?[0-9;]*\$?[a-gim-z]|\[[0-9;]*[ %$][a-z]|P[^\x1b]*\x1b\\)")
+_UNKNOWN_TO_PYTE = re.compile(
+    rb"\x1b(?:\[[>=<][0-9;]*[a-zA-Z]|\[\?[0-9;]*\$?[a-gim-z]|\[[0-9;]*[ %$][a-z]|P[^\x1b]*\x1b\\)"
+)
 
 
 def rendered(raw: bytes, rows: int, columns: int) -> str:
@@ -24,5 +26,7 @@ def rendered(raw: bytes, rows: int, columns: int) -> str:
             stream.feed(piece)
         except TypeError:
             stream = pyte.ByteStream(screen)
-    lines = ("".join(screen.buffer[row][column].data for column in range(screen.columns)) for row in range(screen.lines))
+    lines = (
+        "".join(screen.buffer[row][column].data for column in range(screen.columns)) for row in range(screen.lines)
+    )
     return "\n".join(line.rstrip() for line in lines).strip("\n")

@@ -1,113 +1,151 @@
-"""Every action passes through here: policy, approval, checkpoint, execution."""
+"""The one way to act: validate, hook, policy, approval, checkpoint, execute, truncate, redact, hook, audit, span."""
 
 import asyncio
-import re
-import shutil
+import time
+from collections.abc import Callable
 from contextlib import AbstractAsyncContextManager, nullcontext
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
-from copilot.config.paths import Paths
+from copilot.config.settings import Settings
 from copilot.core.errors import Refused
-from copilot.core.events import Approve, Emit, Proposed, StepStarted
-from copilot.core.plan import EditFile, Effect, Plan, RunCommand, Step, StepResult, UseTool, Verdict, worst
-from copilot.core.workspace import Workspace
+from copilot.core.events import Proposed, StepStarted
+from copilot.core.plan import EditFile, Effect, Plan, RunCommand, Step, StepResult
+from copilot.hooks.replies import HookResult
 from copilot.ipc.caller import Caller
-from copilot.panes.output import collected_output
-from copilot.policy.classify import classify
-from copilot.policy.edits import classify_edit
-from copilot.policy.scope import READS, Scope
-from copilot.shells.asked import ShellNames
-from copilot.terminal.plain import plain_text
+from copilot.tools.calls import call_for, checked, tool_named
+from copilot.tools.gate import Gate, Leave
 from copilot.tools.journal import Journal
+from copilot.tools.outputs import fit
+from copilot.tools.steps import Steps
+from copilot.tools.tasks import Tasks
+from copilot.tools.tool import Data, ToolContext, ToolFailed
+from copilot.tools.trail import Call, Trail
 
-_NO_PAGERS = {"PAGER": "cat", "GIT_PAGER": "cat", "MANPAGER": "cat", "SYSTEMD_PAGER": "cat", "AWS_PAGER": ""}
-
-
-class DryRun(Exception):
-    """The plan has been shown, and that is all that was asked for."""
+OUTPUT_TOKENS = 4000
 
 
 @dataclass
 class Dispatcher:
-    paths: Paths
-    workspace: Workspace
+    settings: Settings
     caller: Caller
-    names: ShellNames
+    gate: Gate
+    steps: Steps
     journal: Journal
-    emit: Emit
-    approve: Approve
-    auto: bool
-    dry_run: bool
-    proposed: list[tuple[Plan, Verdict]] = field(default_factory=list)
-    _cleared: set[Step] = field(default_factory=set)
+    trail: Trail
+    tasks: Tasks
+    # The worst class that a tool call runs without asking. Approving a plan raises it.
+    unasked: Effect = Effect.READ
+    _cleared: dict[Step, Call] = field(default_factory=dict)
 
-    def judge(self, step: Step) -> Verdict:
-        env = self.caller.request.env
-        if isinstance(step, UseTool):
-            return step.verdict
-        if isinstance(step, EditFile):
-            return classify_edit(step, Scope(self.workspace, self.workspace.root, env), unattended=self.auto)
-        return classify(self.names.expand_aliases(step.command), Scope(self.workspace, step.cwd.resolve(), env))
-
-    async def clear(self, plan: Plan, *, is_answer: bool = True) -> Plan:
+    async def clear(self, plan: Plan, *, by: str, is_answer: bool = True) -> Plan:
         """Show a plan and get leave to carry it out. The plan that comes back may have been edited."""
-        while True:
-            self.emit(Proposed(plan))
-            verdict = await self._judge_plan(plan)
-            if self.dry_run:
-                raise DryRun
-            unasked = Effect.WRITE if self.auto else None if is_answer else Effect.READ
-            if unasked is not None and verdict.effect <= unasked:
-                break
-            shown, plan = plan, await self.approve(plan, verdict)
-            # What the user typed needs no second key, unless it has become risky.
-            if plan == shown or (await self._judge_plan(plan)).effect <= max(verdict.effect, Effect.WRITE):
-                break
-        self._cleared.update(plan.steps)
-        return plan
+        calls = [call_for(step, by) for step in plan.steps]
+        try:
+            hooked = [await self.trail.before(call) for call in calls]
+            steps = [_as_hooks_left_it(step, call) for step, call in zip(plan.steps, calls, strict=True)]
+            unasked = None if is_answer and not self.gate.auto else self.unasked
+            must_ask = any(result.permission == "ask" for result in hooked)
+            leave = await self.gate.clear(replace(plan, steps=tuple(steps)), unasked, must_ask=must_ask)
+        except Refused as refusal:
+            await self.trail.audit(next((call for call in calls if call.approval), calls[0]), refusal, time.monotonic())
+            raise
+        for step, call in zip(leave.plan.steps, calls, strict=True):
+            self._cleared[step] = _noting(leave, replace(call, input=call_for(step, by).input))
+        return leave.plan
 
-    async def _judge_plan(self, plan: Plan) -> Verdict:
-        verdict = await asyncio.to_thread(lambda: worst(READS, *map(self.judge, plan.steps)))
-        self.proposed.append((plan, verdict))
-        if verdict.effect is Effect.FORBIDDEN:
-            raise Refused(f"Refused: this {verdict.reason}.", hint="Nothing was run.", code="forbidden")
-        return verdict
+    async def apply(self, edit: EditFile) -> None:
+        call, began = self._cleared_call(edit), time.monotonic()
+        async with self.trail.recording(call):
+            self.journal.edit(edit)
+        await self.trail.after(call, {"path": str(edit.path)}, began)
 
-    def apply(self, edit: EditFile) -> None:
-        self._require_cleared(edit)
-        self.journal.edit(edit)
+    async def run(self, step: RunCommand, *, in_shell: bool = False) -> StepResult:
+        """`in_shell` lets the user's own shell run it, if the request came from one."""
+        call, began = self._cleared_call(step), time.monotonic()
+        run = self.steps.run_in_shell if in_shell and self.caller.request.asked else self.steps.run
+        async with self.trail.recording(call), self._checkpointed(step):
+            # An earlier step of the plan may have moved on to another folder.
+            is_moved = self.steps.folder and call.caller == "model"
+            result = await run(replace(step, cwd=self.steps.cwd) if is_moved else step)
+            if result.interrupted:
+                raise asyncio.CancelledError
+            call.failure = "" if result.passed else f"exit code {result.exit_code}"
+        if result.passed:
+            output = self.trail.redactor.redact((result.output or "")[-4 * OUTPUT_TOKENS :])
+            await self.trail.after(call, {"exit_code": 0, "output": output}, began)
+        return result
 
-    async def run(self, step: RunCommand, *, announce: bool = True) -> StepResult:
-        """Run a step on a PTY that the client starts, with the user's own environment."""
-        self._require_cleared(step)
-        request = self.caller.request
-        shell = shutil.which(self.names.shell, path=request.env.get("PATH")) or "/bin/sh"
-        script = f"{step.prelude}\n{self.names.expand_aliases(step.command)}".lstrip()
-        env = {**request.env, **_NO_PAGERS, "PWD": str(step.cwd), "SHCO_RUN": "1"}
-        # Rules read errors in English. LANGUAGE changes messages alone, and leaves the encoding as it is.
-        if not re.match(r"en|C|POSIX|$", env.get("LC_ALL") or env.get("LC_MESSAGES") or env.get("LANG", "")):
-            env["LANGUAGE"] = "en"
-        if announce:
-            self.emit(StepStarted(step.command))
-        async with self._checkpointed(step):
-            done = await self.caller.run_step([shell, "-c", script], str(step.cwd), env)
-        return StepResult(done.exit_code, await asyncio.to_thread(plain_text, done.output))
+    async def call(
+        self, call: Call, *, most_tokens: int = OUTPUT_TOKENS, on_start: Callable[[], None] = lambda: None
+    ) -> Data:
+        """Use a tool. What comes back, and the data of a ToolFailed, is bounded and redacted."""
+        async with self.trail.recording(call):
+            tool = tool_named(call.tool)
+            checked(tool.arguments, call.input)
+            hooked = await self.trail.before(call)
+            arguments = checked(tool.arguments, call.input)
+            wanted = getattr(arguments, "max_output", None) or most_tokens
+            most_tokens = min(wanted, most_tokens) if call.caller == "agent" else wanted
+            action = await tool.prepare(arguments, self._context())
+            step = await self._clear_call(call, action.step, hooked)
+            on_start()
+            began = time.monotonic()
+            try:
+                async with self._checkpointed(step):
+                    data = await self._fitted(await action.perform(step), most_tokens)
+            except ToolFailed as failure:
+                failure.data = await self._fitted(failure.data, most_tokens)
+                raise
+            after = await self.trail.after(call, data, began)
+        remarks = [hooked.context, after.context, after.reason if after.blocked else ""]
+        data = (
+            data if after.updated_output is None else await self._fitted({"output": after.updated_output}, most_tokens)
+        )
+        return data | ({"hook_says": "\n".join(filter(None, remarks))} if any(remarks) else {})
 
-    async def run_as_answer(self, step: RunCommand) -> StepResult:
-        """Let the user's shell run it, if there is one, so that `cd`, `export` and functions work."""
-        if not self.caller.request.asked:
-            return await self.run(step, announce=False)
-        self._require_cleared(step)
-        async with self._checkpointed(step):
-            exit_code, number = await self.caller.run_in_shell(step.command)
-        if exit_code == 0:
-            return StepResult(0)
-        shell_id = self.caller.request.shell_id
-        return StepResult(exit_code, await asyncio.to_thread(collected_output, self.paths, shell_id, number))
+    async def _clear_call(self, call: Call, step: Step, hooked: HookResult) -> Step:
+        unasked = max(self.unasked, Effect.WRITE if hooked.permission == "allow" else Effect.READ)
+        starts_a_plan = call.caller == "agent" and unasked is Effect.READ
+        plan = Plan("", (step,), "Go ahead, and with the rest?" if starts_a_plan else "Run it?")
+        leave = await self.gate.clear(plan, unasked, show=False, must_ask=hooked.permission == "ask")
+        _noting(leave, call)
+        if leave.plan.steps[0] != step and isinstance(edited := leave.plan.steps[0], RunCommand):
+            call.input = call.input | {"as_edited": edited.command}
+        if leave.approval == "user":
+            self.unasked = max(self.unasked, Effect.WRITE if starts_a_plan else Effect.READ)
+        elif call.caller == "agent" and isinstance(step, RunCommand):
+            self.gate.emit(StepStarted(step.command))
+        elif call.caller == "agent" and isinstance(step, EditFile):
+            self.gate.emit(Proposed(leave.plan))
+        return leave.plan.steps[0]
 
-    def _checkpointed(self, step: RunCommand) -> AbstractAsyncContextManager[None]:
-        return nullcontext() if self.judge(step).effect is Effect.READ else self.journal.watching()
+    def _context(self) -> ToolContext:
+        workspace, steps = self.gate.workspace, self.steps
+        return ToolContext(
+            self.trail.paths, self.settings, workspace, steps.cwd, steps.env, self.journal, self.tasks, self
+        )
 
-    def _require_cleared(self, step: Step) -> None:
+    async def _fitted(self, data: Data, most_tokens: int) -> Data:
+        return await asyncio.to_thread(fit, data, most_tokens, self.trail.paths, self.trail.redactor.redact)
+
+    def _checkpointed(self, step: Step) -> AbstractAsyncContextManager[None]:
+        writes = isinstance(step, RunCommand) and self.gate.judge(step).effect is not Effect.READ
+        return self.journal.watching() if writes else nullcontext()
+
+    def _cleared_call(self, step: Step) -> Call:
         if step not in self._cleared:
             raise Refused("A step that was not in the approved plan was stopped.", hint="Ask again.")
+        return self._cleared[step]
+
+
+def _noting(leave: Leave, call: Call) -> Call:
+    call.effect, call.approval = leave.verdict.effect.label, leave.approval
+    return call
+
+
+def _as_hooks_left_it(step: Step, call: Call) -> Step:
+    if isinstance(step, RunCommand) and isinstance(command := call.input.get("command"), str):
+        return replace(step, command=command)
+    if isinstance(step, EditFile) and isinstance(content := call.input.get("content"), str):
+        return replace(step, after=content.encode(errors="surrogateescape"))
+    return step

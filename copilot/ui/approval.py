@@ -12,12 +12,12 @@ from prompt_toolkit.keys import Keys
 
 from copilot.config.paths import Paths
 from copilot.core.errors import Refused
-from copilot.core.plan import EditFile, Effect, Plan, UseTool, Verdict
+from copilot.core.plan import EditFile, Effect, Plan, RunCommand, UseTool, Verdict
 from copilot.ipc.caller import Caller
 from copilot.ui.line_editor import edit_line
 from copilot.ui.screen import Screen
 
-_ANSWERS = {"y": "yes", "n": "no", "q": "no", "e": "edit", Keys.Escape: "no", Keys.ControlD: "no"}
+_ANSWERS: dict[str, str] = {"y": "yes", "n": "no", "q": "no", Keys.Escape: "no", Keys.ControlD: "no"}
 
 
 class Approval:
@@ -36,14 +36,19 @@ class Approval:
         if is_risky:
             self._caller.write(self._screen.paint("yellow", f"Risky: {verdict.reason}.") + "\n")
         while True:
-            question = f"{plan.question} [{'y/N' if is_risky else 'Y/n'}/e=edit] "
-            answer = await self._one_key(question, "no" if is_risky else "yes")
+            further = {"a": "always"} if plan.may_be_kept else {}
+            further |= {} if isinstance(plan.steps[0], UseTool) else {"e": "edit"}
+            keys = "/".join(["y/N" if is_risky else "Y/n", *(f"{key}={word}" for key, word in further.items())])
+            enter: dict[str, str] = dict.fromkeys((Keys.ControlM, Keys.ControlJ), "no" if is_risky else "yes")
+            answer = await self._one_key(f"{plan.question} [{keys}] ", _ANSWERS | further | enter)
+            if answer == "always":
+                return replace(plan, is_kept=True)
             if answer == "no":
                 raise Refused("Not run.", code="declined")
             if edited := plan if answer == "yes" else await self._edit(plan):
                 return edited
 
-    async def _one_key(self, question: str, on_enter: str) -> str:
+    async def _one_key(self, question: str, answers: dict[str, str]) -> str:
         pressed: asyncio.Queue[KeyPress] = asyncio.Queue()
         parser = Vt100Parser(pressed.put_nowait)
         decoder = codecs.getincrementaldecoder("utf-8")(errors="replace")
@@ -53,7 +58,6 @@ class Approval:
             if len(data.rstrip(b"\r\n")) <= 1 or data.lower().strip() in (b"yes", b"no"):
                 parser.feed_and_flush(decoder.decode(data))
 
-        answers = _ANSWERS | {Keys.ControlM: on_enter, Keys.ControlJ: on_enter}
         answer = ""
         with self._caller.keyboard(on_keys):
             self._caller.write(question)
@@ -68,15 +72,18 @@ class Approval:
         return answer
 
     async def _edit(self, plan: Plan) -> Plan | None:
-        """The first step is the one to change: the rest only check it. None if the user backs out."""
+        """An edit is changed in the user's editor, and commands one by one. None if the user backs out."""
         first, *rest = plan.steps
         if isinstance(first, EditFile):
             content = await self._edit_in_editor(first)
             return None if content is None else replace(plan, steps=(replace(first, after=content), *rest))
-        if isinstance(first, UseTool):
-            return None
-        command = await edit_line(self._caller, "  $ ", first.command)
-        return replace(plan, steps=(replace(first, command=command), *rest)) if command else None
+        steps = list(plan.steps)
+        for index, step in enumerate(steps):
+            if isinstance(step, RunCommand):
+                if not (command := await edit_line(self._caller, "  $ ", step.command)):
+                    return None
+                steps[index] = replace(step, command=command)
+        return replace(plan, steps=tuple(steps))
 
     async def _edit_in_editor(self, edit: EditFile) -> bytes | None:
         request = self._caller.request

@@ -10,13 +10,14 @@ from pathlib import Path
 from prompt_toolkit.utils import get_cwidth
 
 from copilot.core.errors import EXIT_INTERRUPTED, EXIT_REFUSED
-from copilot.core.events import Event, Note, Proposed, StepStarted, Streamed, Working
+from copilot.core.events import Event, Note, PlanItem, Planned, Proposed, StepEnded, StepStarted, Streamed, Working
 from copilot.core.outcome import Outcome
 from copilot.core.plan import EditFile, Plan, UseTool
-from copilot.core.text import printable
+from copilot.core.text import printable, shorten
 from copilot.ipc.caller import Caller
 
 _STYLES = {"bold": "1", "dim": "2", "red": "31", "green": "32", "yellow": "33"}
+_PLAN_MARKS = {"pending": ("", "[ ]"), "in_progress": ("bold", "[>]"), "done": ("dim", "[x]")}
 _FRAMES = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏"
 _FRAME_S = 0.12
 _CLEAR_LINE = "\r\x1b[K"
@@ -29,10 +30,11 @@ class Screen:
         self._spinner: asyncio.Task[None] | None = None
         self._spinner_drawn = False
         self._mid_answer = False
+        self._plan: tuple[PlanItem, ...] = ()
 
     def paint(self, style: str, text: str) -> str:
         text = printable(text)
-        return f"\x1b[{_STYLES[style]}m{text}\x1b[0m" if self._colour and style else text
+        return f"\x1b[{_STYLES[style]}m{text}\x1b[0m" if self._colour and style and text else text
 
     def show(self, event: Event) -> None:
         self._stop_spinner()
@@ -49,7 +51,24 @@ class Screen:
             case Proposed(plan):
                 self._line("\n".join(self._plan_lines(plan)))
             case StepStarted(command):
-                self._line(self.paint("dim", f"$ {command}"))
+                self._line(self.paint("bold", f"$ {command}"))
+            case StepEnded(passed, summary):
+                mark = self.paint("green", "✓") if passed else self.paint("red", "✗")
+                self._line(f"{mark} {self.paint('dim', shorten(summary.replace(chr(10), ' '), 200))}")
+            case Planned(items):
+                self._show_plan(items)
+
+    def _show_plan(self, items: tuple[PlanItem, ...]) -> None:
+        """Whole when its items change, and otherwise only those whose state has."""
+        is_same = [item.title for item in items] == [item.title for item in self._plan]
+        for number, item in enumerate(items, 1):
+            if not is_same or item != self._plan[number - 1]:
+                style, mark = _PLAN_MARKS[item.status]
+                self._line(
+                    self.paint(style, f"{mark} {number}. {item.title}")
+                    + self.paint("dim", item.note and f" ({item.note})")
+                )
+        self._plan = items
 
     def conclude(self, outcome: Outcome) -> None:
         self._stop_spinner()

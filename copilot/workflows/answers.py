@@ -19,6 +19,7 @@ from copilot.fixes.rules import fixes_for
 from copilot.llm.chat import CutOff
 from copilot.llm.model import Prompt
 from copilot.terminal.plain import plain_text
+from copilot.workflows.intent import follows_on
 from copilot.workflows.language import language_of
 from copilot.workflows.recall import with_output
 from copilot.workflows.session import Session
@@ -30,7 +31,7 @@ _NAMES_FILES = re.compile(r"(?i)\b(?:the|this|my|that) (?:\w+ )?(?:file|script|f
 
 async def explain(session: Session, failure: Failure | None) -> Outcome:
     model, question = session.model, session.asked.text
-    parts, fix = [], None
+    parts, fix = _background(session), None
     if session.request.piped:
         text = await asyncio.to_thread(plain_text, session.request.piped)
         parts.append(
@@ -43,7 +44,7 @@ async def explain(session: Session, failure: Failure | None) -> Outcome:
         except ModelError:
             if not fix:
                 raise
-            session.dispatcher.emit(Streamed(fix.diagnosis))
+            session.dispatcher.gate.emit(Streamed(fix.diagnosis))
             return Outcome("", {"answer": fix.diagnosis}, suggestion="`??` offers the fix.")
         with suppress(Refused):
             failure = failure if fix else await with_output(session, failure)
@@ -55,6 +56,18 @@ async def explain(session: Session, failure: Failure | None) -> Outcome:
         parts.append(f"Answer in {language or 'the language of the question'}.")
     answer = await _stream(session, Prompt(_EXPLAINER, "\n\n".join(parts), max_tokens=220))
     return Outcome("", {"answer": answer})
+
+
+def _background(session: Session) -> list[str]:
+    """The last exchange is only worth its tokens when the request leans on it."""
+    parts = [shorten(session.hook_context, session.model.context_chars)]
+    if follows_on(session.asked.text):
+        said = [message for message in session.state.messages if message.role != "tool" and message.text][-2:]
+        whose = {"user": "Earlier request", "assistant": "Your answer"}
+        parts += [
+            f"{whose[message.role]}: {shorten(message.text, session.model.context_chars // 3)}" for message in said
+        ]
+    return list(filter(None, parts))
 
 
 def _account(session: Session, failure: Failure) -> str:
@@ -74,7 +87,7 @@ async def _stream(session: Session, prompt: Prompt) -> str:
         async with aclosing(session.model.stream(prompt)) as stream:
             async for piece in stream:
                 pieces.append(piece)
-                session.dispatcher.emit(Streamed(piece))
+                session.dispatcher.gate.emit(Streamed(piece))
     except CutOff:
         if not pieces:
             raise
@@ -85,12 +98,13 @@ async def _stream(session: Session, prompt: Prompt) -> str:
 
 
 async def propose_command(session: Session) -> Outcome:
-    command = await _written_command(session)
-    step = (await session.dispatcher.clear(Plan("", (RunCommand(command, session.cwd),)))).steps[0]
+    return await offer(session, await _written_command(session))
+
+
+async def offer(session: Session, command: str) -> Outcome:
+    step = (await session.dispatcher.clear(Plan("", (RunCommand(command, session.cwd),)), by="model")).steps[0]
     assert isinstance(step, RunCommand)
-    result = await session.dispatcher.run_as_answer(step)
-    if result.interrupted:
-        raise asyncio.CancelledError
+    result = await session.dispatcher.run(step, in_shell=True)
     data = {"command": step.command, "exit_code": result.exit_code}
     if result.passed:
         return Outcome("", data)
@@ -103,6 +117,7 @@ async def _written_command(session: Session) -> str:
     # A small model drags whatever names it is shown into the command.
     if not session.model.embedded or _NAMES_FILES.search(request):
         request = f"Files here: {listing(situation, session.model.context_chars // 5)}\n\n{request}"
+    request = "\n\n".join([*_background(session), request])
     for attempt in range(_COMMAND_ATTEMPTS):
         advice = f"\n\nYour last reply {problem}." if problem else ""
         try:

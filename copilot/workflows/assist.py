@@ -7,13 +7,15 @@ from pathlib import Path
 
 from copilot.context.failure import Failure
 from copilot.context.project import usual_command
-from copilot.core.errors import CopilotError
+from copilot.core.errors import CopilotError, ModelError
 from copilot.core.outcome import Outcome
 from copilot.core.text import shorten
+from copilot.shells.spool import Record
 from copilot.terminal.plain import plain_text
-from copilot.tools.dispatcher import DryRun
 from copilot.workflows.answers import explain, propose_command
-from copilot.workflows.intent import Intent, intent_of, is_about_a_failure
+from copilot.workflows.delegate import delegate
+from copilot.workflows.fixed_plan import run_fixed_plan
+from copilot.workflows.intent import Intent, has_several_steps, intent_of, is_about_a_failure
 from copilot.workflows.ladder import Ladder
 from copilot.workflows.recall import failed_record, files_changed_since, is_latest, recorded_failure, run_again
 from copilot.workflows.session import Session
@@ -22,34 +24,63 @@ _NAMES_THE_BUILD = re.compile(r"(?i)\b(?:build|compil|make\b|test)|构建|编译
 
 
 async def assist(session: Session) -> Outcome:
-    try:
-        return await _assist(session)
-    except DryRun:
-        return Outcome(data={"dry_run": True}, suggestion="Dry run: nothing was changed.")
-
-
-async def _assist(session: Session) -> Outcome:
     text, record = session.asked.text, failed_record(session)
     just_failed = record.command if record and is_latest(session, record) else None
     intent = intent_of(text, just_failed=just_failed, piped=bool(session.request.piped))
-    if intent is Intent.COMMAND:
-        return await propose_command(session)
-    if intent is Intent.EXPLAIN:
-        is_relevant = record and not session.request.piped and is_about_a_failure(text, record.command)
-        return await explain(session, await recorded_failure(session, record) if record and is_relevant else None)
     # A failure that was left behind in another project is not what "fix the build" means here.
-    if record and (just_failed or session.dispatcher.workspace.contains(Path(record.cwd).resolve())):
-        if not just_failed:
-            session.note(f"The last failure was `{shorten(record.command.strip(), 70)}`.")
-        is_stale = await asyncio.to_thread(files_changed_since, session, record)
-        return await Ladder(session, await recorded_failure(session, record), is_stale=is_stale).climb()
-    return await _without_a_failure(session)
+    if record and not (just_failed or session.workspace.contains(Path(record.cwd).resolve())):
+        record = None
+    if intent is Intent.EXPLAIN:
+        return await _explain(session, record if record and is_about_a_failure(text, record.command) else None)
+    if intent is Intent.COMMAND or has_several_steps(text):
+        if await session.model.calls_tools():
+            failure = await recorded_failure(session, record) if record and just_failed else None
+            return await delegate(session, failure, may_offer=True)
+        if intent is Intent.COMMAND:
+            return await _without_tools(session)
+    if not record:
+        return await _without_a_failure(session)
+    if not just_failed:
+        session.note(f"The last failure was `{shorten(record.command.strip(), 70)}`.")
+    is_stale = await asyncio.to_thread(files_changed_since, session, record)
+    return await _fix(session, await recorded_failure(session, record), is_stale=is_stale)
+
+
+async def _explain(session: Session, record: Record | None) -> Outcome:
+    if session.request.piped:
+        return await explain(session, None)
+    if record:
+        return await explain(session, await recorded_failure(session, record))
+    return await (delegate(session) if await session.model.calls_tools() else explain(session, None))
+
+
+async def _without_tools(session: Session) -> Outcome:
+    return await (run_fixed_plan if has_several_steps(session.asked.text) else propose_command)(session)
+
+
+async def _fix(session: Session, failure: Failure, *, is_stale: bool = False) -> Outcome:
+    ladder = Ladder(session, failure, is_stale=is_stale)
+    try:
+        return await ladder.climb()
+    except CopilotError as unfixed:
+        if unfixed.code != "not_fixed" or not await session.model.calls_tools():
+            raise
+        try:
+            return await delegate(session, ladder.standing, must_pass=True)
+        except ModelError as error:
+            if session.state.status == "unfinished":
+                raise
+            session.note(str(error))
+            raise unfixed from None
 
 
 async def _without_a_failure(session: Session) -> Outcome:
     text, piped = session.asked.text, session.request.piped
+    # Anything more than "fix the build" may name a task that the usual command would not prove.
+    if (len(text.split()) > 4 or not _NAMES_THE_BUILD.search(text)) and text and await session.model.calls_tools():
+        return await delegate(session, may_offer=True)
     wants_tests = bool(re.search(r"(?i)\btests?\b|测试", text))
-    folders = (session.cwd, session.dispatcher.workspace.root) if _NAMES_THE_BUILD.search(text) or piped else ()
+    folders = (session.cwd, session.workspace.root) if _NAMES_THE_BUILD.search(text) or piped else ()
     for folder in folders:
         if command := usual_command(folder, tests=wants_tests):
             failure = Failure(command, folder, 1, None)
@@ -59,11 +90,13 @@ async def _without_a_failure(session: Session) -> Outcome:
                 failure = await run_again(
                     session, failure, "No failure is on record. This shows what is wrong:", "Run it?"
                 )
-            return await Ladder(session, failure).climb()
+            return await _fix(session, failure)
     if piped:
         return await explain(session, None)
-    if len(text.split()) > 3 and not _NAMES_THE_BUILD.search(text):
-        return await propose_command(session)
+    if text and await session.model.calls_tools():
+        return await delegate(session, may_offer=True)
+    if has_several_steps(text) or (len(text.split()) > 3 and not _NAMES_THE_BUILD.search(text)):
+        return await _without_tools(session)
     raise CopilotError(
         "There is no failed command to fix.",
         hint="Run the command first, or say what you want: ?? find files over 100 MB",

@@ -54,7 +54,9 @@ class Attempts:
     async def next_fix(self, failure: Failure) -> Fix | None:
         locator = Locator(self._session.situation(failure))
         order = await asyncio.to_thread(self._order, locator)
-        while self._made.total() < self._session.model.settings.repair_attempts:
+        # With no place to look at, a model that can look round should do that rather than guess again.
+        is_blind = order == [None] and await self._session.model.calls_tools()
+        while self._made.total() < (1 if is_blind else self._session.model.settings.repair_attempts):
             target = order[self._made.total() % len(order)]
             key = target and target[1]
             retry = self._made[key]

@@ -44,7 +44,8 @@ _TASK = re.compile(
     r"|compress|zip|unzip"
     r"|extract|tar|convert|download|kill|stop|start|open|sort|replace|check|get|go|cd|change|switch|set|export"
     r"|activate|install"
-    r"|generate|write|add|commit|push|pull|undo|run|build|touch|say|echo|clean|update|archive|merge|which|where)\b"
+    r"|generate|init(?:iali[sz]e)?|clone|write|add|commit|push|pull|undo|run|build|touch|say|echo|clean|update"
+    r"|archive|merge|which|where)\b"
     r"|how (?:do|can|to|many|much|big|large)\b|.*(?:查找|找出|列出|显示|统计|创建|删除|压缩|查看|表示|一覧|探して)"
     r"|(?:busca|lista|muestra|cuenta|crea|zeige?|finde|liste|zähle|erstelle|trouve|affiche|compte|найди|покажи)"
 )
@@ -55,6 +56,17 @@ _ABOUT_A_FAILURE = _any_of(
 )
 _POINTS_BACK = re.compile(
     r"\b(?:it|that|this|these|those|again)\b(?! (?:folder|dir|repo|machine|week|month|year|are|is|have|were|contain))"
+)
+_FOLLOWS_ON = re.compile(
+    r"(?:now|and|also|only|just|but|same|again|no|ok|then|next|instead|what about|how about)\b|.*\b(?:instead|too|as"
+    r" well)\W*$"
+    r"|.*\b(?:it|them|those|that one|that command|you)\b|现在|再|只|那"
+)
+# After these, "and" usually continues one pipeline.
+_NEXT_STEP = re.compile(
+    r"(?:\band\b|\bthen\b|[;,]) (?:then )?(?:create|make|install|run|build|commit|push|add|init\w*|activate|write"
+    r"|copy|move|get"
+    r"|start|generate|set|switch|cd|go|tag|test|update|put|configure)\b|然后|并且"
 )
 _FILLER = frozenset("the and for all with from this that files file run sudo".split())
 
@@ -85,6 +97,15 @@ def is_about_a_failure(request: str, failed: str) -> bool:
     text = request[:_READ_CHARS].lower()
     short = len(text.split()) <= 3 and not re.match(r"explain \S|what is|hi\b|hello|hey", text)
     return bool(short or _ABOUT_A_FAILURE.search(text) or _POINTS_BACK.search(text) or _shares_a_word(text, failed))
+
+
+def follows_on(request: str) -> bool:
+    return bool(_FOLLOWS_ON.match(request[:_READ_CHARS].lower().strip()))
+
+
+def has_several_steps(request: str) -> bool:
+    text = " ".join(request[:_READ_CHARS].lower().split())
+    return bool((_TASK.match(text) and _NEXT_STEP.search(text)) or re.match(r"set (?:\w+ ){0,3}up\b", text))
 
 
 def _shares_a_word(text: str, command: str) -> bool:

@@ -28,6 +28,8 @@ class Ladder:
         self._session = session
         self._dispatcher = session.dispatcher
         self._failure = failure
+        # The failure as it stands once unproven edits are taken back, for the next rung.
+        self.standing = failure
         self._is_stale = is_stale
         self._limits = Limits.of(session.asked.text)
         self._attempts = Attempts(session, self._limits)
@@ -51,6 +53,9 @@ class Ladder:
 
     async def _until_it_passes(self) -> None:
         while self._failure.exit_code:
+            self.standing = (
+                self.standing if self._unproven & self._dispatcher.journal.run.changes.keys() else self._failure
+            )
             if len(self._offered) >= MOST_FIXES:
                 raise self._not_fixed()
             if fix := await asyncio.to_thread(self._next_rule):
@@ -80,7 +85,7 @@ class Ladder:
 
     def _next_rule(self) -> Fix | None:
         for fix in fixes_for(self._session.situation(self._failure)):
-            is_protected = fix.edit and self._limits.protects(self._dispatcher.workspace.label(fix.edit.path))
+            is_protected = fix.edit and self._limits.protects(self._session.workspace.label(fix.edit.path))
             if _identity(fix) not in self._offered and not is_protected and not self._limits.forbids(fix.line):
                 return fix
         return None
@@ -88,9 +93,9 @@ class Ladder:
     async def _try(self, fix: Fix, *, by_model: bool) -> None:
         self._offered.add(_identity(fix))
         journal = self._dispatcher.journal
-        before = journal.mark()
+        before, by = journal.mark(), "model" if by_model else "rule"
         try:
-            after = await (self._try_edit(fix, fix.edit) if fix.edit else self._try_command(fix))
+            after = await (self._try_edit(fix, fix.edit, by) if fix.edit else self._try_command(fix, by))
         finally:
             changed = journal.changed_since(before)
             self._unproven |= changed if fix.edit or by_model else set()
@@ -122,23 +127,23 @@ class Ladder:
         is_product = os.path.splitext(name)[1] in ("", ".o", ".d", ".class", ".pyc", ".log")
         return bool(change and change.before) and (self._limits.protects(name) or (is_test(name) and not is_product))
 
-    async def _try_edit(self, fix: Fix, edit: EditFile) -> Failure:
+    async def _try_edit(self, fix: Fix, edit: EditFile, by: str) -> Failure:
         check = step_for(self._session, fix.command, self._failure.cwd)
-        plan = await self._dispatcher.clear(Plan(fix.diagnosis, (edit, check), "Apply and run?"))
-        assert isinstance(plan.steps[0], EditFile)
-        self._dispatcher.apply(plan.steps[0])
-        result = await self._dispatcher.run(check, announce=False)
+        plan = await self._dispatcher.clear(Plan(fix.diagnosis, (edit, check), "Apply and run?"), by=by)
+        assert isinstance(plan.steps[0], EditFile) and isinstance(plan.steps[1], RunCommand)
+        await self._dispatcher.apply(plan.steps[0])
+        result = await self._dispatcher.run(plan.steps[1])
         if result.passed and self._session.request.asked:
             self._dispatcher.caller.add_to_history(fix.command)
         return _after(self._failure, result)
 
-    async def _try_command(self, fix: Fix) -> Failure:
+    async def _try_command(self, fix: Fix, by: str) -> Failure:
         here, folder = self._session.cwd.resolve(), (fix.folder or self._failure.cwd).resolve()
         line = fix.line if folder == here else f"cd {_spelled(folder, here)} && {grouped(fix.line)}"
         proposed = step_for(self._session, line, self._session.cwd)
-        step = (await self._dispatcher.clear(Plan(fix.diagnosis, (proposed,)))).steps[0]
+        step = (await self._dispatcher.clear(Plan(fix.diagnosis, (proposed,)), by=by)).steps[0]
         assert isinstance(step, RunCommand)
-        result = await self._dispatcher.run_as_answer(step)
+        result = await self._dispatcher.run(step, in_shell=True)
         if step != proposed:
             return _after(replace(self._failure, command=step.command, cwd=step.cwd), result)
         # Set-up that `shco ask` ran in a step of its own, such as activating a venv, has to be repeated.
@@ -168,8 +173,6 @@ class Ladder:
 
 
 def _after(failure: Failure, result: StepResult) -> Failure:
-    if result.interrupted:
-        raise asyncio.CancelledError
     return replace(failure, exit_code=result.exit_code, output=result.output)
 
 
@@ -178,7 +181,7 @@ def _identity(fix: Fix) -> object:
 
 
 def _summary(fix: Fix, session: Session) -> str:
-    return f"an edit of {session.dispatcher.workspace.label(fix.edit.path)}" if fix.edit else f"`{fix.line}`"
+    return f"an edit of {session.workspace.label(fix.edit.path)}" if fix.edit else f"`{fix.line}`"
 
 
 def _spelled(folder: os.PathLike[str], here: os.PathLike[str]) -> str:

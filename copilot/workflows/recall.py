@@ -31,7 +31,7 @@ def files_changed_since(session: Session, record: Record) -> bool:
 
 async def recorded_failure(session: Session, record: Record) -> Failure:
     request = session.request
-    output = await asyncio.to_thread(collected_output, session.dispatcher.paths, request.shell_id, record.number)
+    output = await asyncio.to_thread(collected_output, session.paths, request.shell_id, record.number)
     # The scrollback also holds commands that were hidden, so it is read only when none has run since.
     if output is None and record.number == session.asked.commands_so_far and "TMUX" in request.env:
         output = await asyncio.to_thread(scrollback_output, request.env, request.terminal.tty, record.command)
@@ -48,11 +48,9 @@ def step_for(session: Session, command: str, cwd: Path) -> RunCommand:
 async def run_again(session: Session, failure: Failure, why: str, question: str = "Run it again?") -> Failure:
     """Asks first, unless the command only reads. The result has exit code 0 if it passes now."""
     plan = Plan(why, (step_for(session, failure.command, failure.cwd),), question)
-    step = (await session.dispatcher.clear(plan, is_answer=False)).steps[0]
+    step = (await session.dispatcher.clear(plan, by="rule", is_answer=False)).steps[0]
     assert isinstance(step, RunCommand)
-    result = await session.dispatcher.run(step, announce=False)
-    if result.interrupted:
-        raise asyncio.CancelledError
+    result = await session.dispatcher.run(step)
     return replace(failure, command=step.command, exit_code=result.exit_code, output=result.output)
 
 

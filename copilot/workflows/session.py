@@ -5,27 +5,50 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from copilot.agent.budget import Budget
+from copilot.agent.state import State
+from copilot.config.paths import Paths
+from copilot.context.facts import Facts
 from copilot.context.failure import Failure
 from copilot.core.events import Note
 from copilot.core.plan import EditFile, Step, UseTool
+from copilot.core.workspace import Workspace
 from copilot.fixes.situation import Situation
+from copilot.hooks.replies import HookResult
 from copilot.ipc.messages import Request
+from copilot.llm.conversation import Message
 from copilot.llm.model import Model
 from copilot.shells.asked import Asked
 from copilot.shells.spool import Record
+from copilot.store.runs import Change
 from copilot.tools.dispatcher import Dispatcher
 
 
-@dataclass(frozen=True)
+@dataclass
 class Session:
     asked: Asked
     # The asking shell's recent commands, oldest first.
     records: list[Record]
     dispatcher: Dispatcher
     model: Model
+    state: State
+    budget: Budget
+    facts: Callable[[], Facts]
     # Says that the failures so far have been dealt with.
     settle: Callable[[], None]
     tried: list[str] = field(default_factory=list)
+    # What the user's hooks want the model to know.
+    hook_context: str = ""
+    # The run's changes from before the agent began.
+    kept_changes: dict[str, Change] = field(default_factory=dict)
+
+    @property
+    def paths(self) -> Paths:
+        return self.dispatcher.trail.paths
+
+    @property
+    def workspace(self) -> Workspace:
+        return self.dispatcher.gate.workspace
 
     @property
     def request(self) -> Request:
@@ -37,18 +60,56 @@ class Session:
         return Path(self.request.cwd)
 
     def note(self, text: str) -> None:
-        self.dispatcher.emit(Note(text))
+        self.dispatcher.gate.emit(Note(text))
 
     def situation(self, failure: Failure | None = None) -> Situation:
         failure = failure or Failure("", self.cwd, 0, None)
-        return Situation(failure, self.dispatcher.workspace, self.request.env, self.asked.names, self.asked.text)
+        return Situation(failure, self.workspace, self.request.env, self.asked.names, self.asked.text)
+
+    def say(self, text: str) -> None:
+        """Add the user's turn to the conversation, closing any calls that an interrupted run left open."""
+        for call in self.state.unanswered_calls:
+            result = "This was interrupted." if call.id == self.state.in_flight else "This was not run."
+            self.state.messages.append(Message(role="tool", call_id=call.id, text=result, is_error=True))
+        self.state.in_flight = ""
+        self.state.messages.append(Message(role="user", text=self.model.redactor.redact(text)))
+
+    def save(self) -> None:
+        if self.asked.is_hidden:
+            return
+        state, steps = self.state, self.dispatcher.steps
+        state.shell, state.folder = self.asked.names.shell, str(steps.cwd)
+        is_plain = {
+            name: self.model.redactor.redact(f"{name}={value}") == f"{name}={value}"
+            for name, value in steps.variables.items()
+        }
+        state.variables = {name: value for name, value in steps.variables.items() if is_plain[name]}
+        state.save(self.paths)
+        if self.model.settings.hooks:
+            state.save_transcript(self.paths)
+
+    async def fire_stop(self, answer: str, *, is_repeated: bool) -> HookResult:
+        fields = {"stop_hook_active": is_repeated, "last_assistant_message": answer, "usage": self.budget.report()}
+        return await self.dispatcher.trail.fire("Stop", **fields)
+
+    def hand_changes_back(self) -> None:
+        script, words = self.dispatcher.steps.shell_changes()
+        if script and self.request.asked:
+            self.dispatcher.caller.apply_in_shell(script)
+            self.note(f"Your shell now {', and '.join(words)}.")
 
     def report(self) -> dict[str, Any]:
         plans = [
             {"diagnosis": plan.diagnosis, "class": verdict.effect.label, "steps": list(map(_step_data, plan.steps))}
-            for plan, verdict in self.dispatcher.proposed
+            for plan, verdict in self.dispatcher.gate.proposed
         ]
-        return {"plans": plans, "changed_files": self.dispatcher.journal.run.changed_files, "tried": self.tried}
+        return {
+            "plans": plans,
+            "changed_files": self.dispatcher.journal.run.changed_files,
+            "tried": self.tried,
+            "run_id": self.dispatcher.trail.run_id,
+            "usage": self.budget.report(),
+        }
 
 
 def _step_data(step: Step) -> dict[str, str]:

@@ -85,6 +85,10 @@ class Machine:
             path.parent.mkdir(parents=True, exist_ok=True)
             path.write_bytes(content if isinstance(content, bytes) else content.encode())
 
+    def configure(self, text):
+        Path(self.paths.config).mkdir(parents=True, exist_ok=True)
+        Path(self.paths.settings_file).write_text(text)
+
     def read(self, name):
         return (self.project / name).read_text()
 
@@ -190,7 +194,7 @@ class Shell:
         return self.recent()
 
     def is_asking(self):
-        return self.screen().endswith("e=edit]")
+        return bool(re.search(r"\? \[(?:Y/n|y/N)(?:/\w=\w+)*\]$", self.screen()))
 
     def answer(self, key, patience_s=PATIENCE_S):
         """Wait for a question, press a key, and return what was on the screen when it was asked."""

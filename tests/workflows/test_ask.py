@@ -12,6 +12,11 @@ SUMS = {
 }
 
 
+@pytest.fixture(autouse=True)
+def no_agent(machine):
+    machine.configure("agent = false\n")
+
+
 def test_with_no_failure_on_record_it_runs_the_build(machine, fake_model):
     machine.write(BROKEN_BUILD)
     fake_model.will_say(fenced(WORKING_C))
@@ -153,3 +158,15 @@ def test_project_settings_count_only_once_trusted(machine, fake_model):
     assert fake_model.requests[-1]["model"] == "theirs"
     machine.write({".shco.toml": 'model = "compatible:changed"\n'})
     assert machine.shco("ask", "hi")[1]["error_code"] == "no_model"
+
+
+def test_a_task_of_several_steps_becomes_a_fixed_plan(machine, fake_model):
+    fake_model.will_say(fenced("mkdir a\ncd a\ntouch b\nfalse\ntouch never"))
+    code, reply = machine.shco("ask", "--auto", "create a folder, then add a file")
+    assert (code, reply["data"]["changed_files"]) == (1, ["a/b"])
+    assert "1 step did not run. A model that calls tools" in reply["suggestion"]
+
+
+def test_a_fixed_plan_is_judged_as_a_whole(machine, fake_model):
+    fake_model.will_say(fenced("cd ..\ntouch X"))
+    assert machine.shco("ask", "--auto", "go up and create a file")[0] == 3

@@ -35,7 +35,9 @@ async def run_shell(args: RunShell, context: ToolContext) -> Action:
             raise ToolFailed("It was stopped while it waited for input.", code="needs_input", hint=hint, data=data)
         if not result.passed:
             hint = "The cause should be in the output."
-            raise ToolFailed(f"It ended with exit code {result.exit_code}.", code="command_failed", hint=hint, data=data)
+            raise ToolFailed(
+                f"It ended with exit code {result.exit_code}.", code="command_failed", hint=hint, data=data
+            )
         return data
 
     return Action(RunCommand(args.command, folder), perform)

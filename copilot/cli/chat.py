@@ -1,0 +1,38 @@
+"""`shco chat`: one request after another, with line editing and history."""
+
+import os
+import sys
+import uuid
+from argparse import Namespace
+from collections.abc import Iterator
+from pathlib import Path
+
+from copilot.cli.client import Client
+from copilot.cli.report import paint, report, say
+from copilot.config.paths import Paths
+from copilot.core.errors import EXIT_DONE, CopilotError
+from copilot.core.outcome import Outcome
+
+
+def chat(arguments: Namespace) -> int:
+    paths, chat_id = Paths(os.environ), uuid.uuid4().hex
+    paths.prepare_runtime()
+    is_typed, exit_code = os.isatty(0) and os.isatty(1), EXIT_DONE
+    for line in _typed_lines(paths) if is_typed else _piped_lines():
+        request = {"kind": "ask", "text": line, "auto": arguments.auto, "chat_id": chat_id}
+        try:
+            exit_code = Client(paths, keyboard=0 if is_typed else None, as_json=arguments.json).ask(request)
+        except CopilotError as error:
+            exit_code = report(Outcome.of_error(error), as_json=arguments.json)
+    return EXIT_DONE if is_typed else exit_code
+
+
+def _typed_lines(paths: Paths) -> Iterator[str]:
+    from copilot.ui.chat_prompt import chat_lines
+
+    say(paint("dim", "Ctrl-D leaves."))
+    return chat_lines(Path(paths.state, "chat_history"))
+
+
+def _piped_lines() -> Iterator[str]:
+    return filter(None, (os.fsdecode(line).removeprefix("\ufeff").strip() for line in sys.stdin.buffer))

@@ -1,0 +1,34 @@
+"""`shco tool`. It always prints the JSON envelope, since that is what a tool returns."""
+
+import os
+import sys
+from argparse import Namespace
+
+from copilot.cli.client import Client
+from copilot.config.paths import Paths
+from copilot.core.errors import UsageError
+from copilot.core.outcome import Outcome
+
+_MOST_BYTES = 10_000_001
+
+
+def tool(arguments: Namespace) -> Outcome | int:
+    if arguments.list:
+        return _listing()
+    if not arguments.name:
+        raise UsageError("Name a tool.", hint="`shco tool --list` shows them.")
+    text = os.fsdecode(sys.stdin.buffer.read(_MOST_BYTES)) if arguments.arguments == "-" else arguments.arguments
+    request = {"kind": "tool", "tool": arguments.name, "text": text}
+    return Client(Paths(os.environ), keyboard=0 if os.isatty(0) else None, as_json=True).ask(request)
+
+
+def _listing() -> Outcome:
+    from copilot.tools.calls import schema_of
+    from copilot.tools.registry import TOOLS
+
+    lines = [f"{tool.name:<15} {tool.description}" for tool in TOOLS.values()]
+    listed = [
+        {"name": tool.name, "description": tool.description, "parameters": schema_of(tool.arguments)}
+        for tool in TOOLS.values()
+    ]
+    return Outcome("\n".join(lines), {"tools": listed})

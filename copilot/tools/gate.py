@@ -1,0 +1,124 @@
+"""Policy and approval: whether a plan may be carried out."""
+
+import asyncio
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+
+from copilot.core.errors import Refused
+from copilot.core.events import Approve, Emit, Proposed
+from copilot.core.plan import EditFile, Effect, Plan, RunCommand, Step, UseTool, Verdict, worst
+from copilot.core.workspace import Workspace
+from copilot.policy.allowances import Allowances
+from copilot.policy.classify import classify
+from copilot.policy.edits import classify_edit
+from copilot.policy.parse import parse
+from copilot.policy.scope import READS, Scope
+from copilot.shells.asked import ShellNames
+from copilot.tools.steps import Steps
+
+
+class DryRun(Exception):
+    """The plan has been shown, and that is all that was asked for."""
+
+
+@dataclass(frozen=True)
+class Leave:
+    plan: Plan
+    verdict: Verdict
+    # How it was given, for the audit trail: "policy", "always" or "user".
+    approval: str
+
+
+@dataclass
+class Gate:
+    workspace: Workspace
+    steps: Steps
+    names: ShellNames
+    allowances: Allowances
+    emit: Emit
+    approve: Approve
+    auto: bool
+    dry_run: bool
+    # Why this seems to be production, if it does. It is only looked into before an unasked write.
+    production: Callable[[], str | None]
+    # The request's own limits, which can only make a class worse.
+    further_judge: Callable[[Step], Verdict] = lambda step: READS
+    proposed: list[tuple[Plan, Verdict]] = field(default_factory=list)
+
+    def scope(self, step: RunCommand) -> Scope:
+        return Scope(self.workspace, step.cwd.resolve(), self.steps.env)
+
+    def judge(self, step: Step) -> Verdict:
+        if isinstance(step, UseTool):
+            verdict = step.verdict
+        elif isinstance(step, EditFile):
+            scope = Scope(self.workspace, self.workspace.root, self.steps.env)
+            verdict = classify_edit(step, scope, unattended=self.auto)
+        else:
+            verdict = classify(self.names.expand_aliases(step.command), self.scope(step))
+        return worst(verdict, self.further_judge(step))
+
+    async def clear(self, plan: Plan, unasked: Effect | None, *, show: bool = True, must_ask: bool = False) -> Leave:
+        """Get leave for a plan, asking if it is worse than `unasked`. The user may edit it."""
+        if show:
+            self.emit(Proposed(plan))
+        verdict = await self._judge_plan(plan, unasked)
+        is_free = unasked is not None and verdict.effect <= unasked and not must_ask
+        is_kept = not is_free and unasked is not None and not must_ask and self._is_always_allowed(plan)
+        if self.dry_run and (show or verdict.effect > Effect.READ):
+            if not show:
+                self.emit(Proposed(plan))
+            raise DryRun
+        if is_free or is_kept:
+            return Leave(plan, verdict, "policy" if is_free else "always")
+        if not show:
+            self.emit(Proposed(plan))
+        return await self._ask(plan, verdict, may_be_kept=unasked is not None)
+
+    async def _ask(self, plan: Plan, verdict: Verdict, *, may_be_kept: bool) -> Leave:
+        while True:
+            command = self._lone_command(plan)
+            can_keep = may_be_kept and command is not None and self.allowances.can_remember(*command)
+            answered = await self.approve(replace(plan, may_be_kept=can_keep), verdict)
+            if answered.is_kept and command:
+                self.allowances.add(*command)
+            if answered.steps == plan.steps:
+                return Leave(plan, verdict, "user")
+            # What the user typed needs no second key, unless it has become risky.
+            plan, earlier = replace(plan, steps=answered.steps), verdict
+            verdict = await self._judge_plan(plan, None)
+            if verdict.effect <= max(earlier.effect, Effect.WRITE):
+                return Leave(plan, verdict, "user")
+            self.emit(Proposed(plan))
+
+    async def _judge_plan(self, plan: Plan, unasked: Effect | None) -> Verdict:
+        def judged() -> Verdict:
+            verdict = worst(READS, *map(self.judge, _as_judged(plan)))
+            if verdict.effect is Effect.WRITE and unasked is Effect.WRITE and (sign := self.production()):
+                return Verdict(Effect.RISKY, f"this looks like production: {sign}")
+            return verdict
+
+        verdict = await asyncio.to_thread(judged)
+        self.proposed.append((plan, verdict))
+        if verdict.effect is Effect.FORBIDDEN:
+            raise Refused(f"Refused: this {verdict.reason}.", hint="Nothing was run.", code="forbidden")
+        return verdict
+
+    def _lone_command(self, plan: Plan) -> tuple[str, Scope] | None:
+        step = plan.steps[0]
+        if len(plan.steps) > 1 or not isinstance(step, RunCommand):
+            return None
+        return self.names.expand_aliases(step.command), self.scope(step)
+
+    def _is_always_allowed(self, plan: Plan) -> bool:
+        command = self._lone_command(plan)
+        return command is not None and self.allowances.allows(*command)
+
+
+def _as_judged(plan: Plan) -> tuple[Step, ...]:
+    """Several commands are judged as one line, since a `cd` or an activation in one holds for the rest."""
+    commands = [step for step in plan.steps if isinstance(step, RunCommand)]
+    if len(commands) < 2 or len(commands) < len(plan.steps):
+        return plan.steps
+    joiner = " && " if all(parse(step.command).straight and "#" not in step.command for step in commands) else "\n"
+    return (replace(commands[0], command=joiner.join(step.command for step in commands)),)

@@ -1,0 +1,113 @@
+"""Running commands through the client. A step's `cd` and `export` hold for the steps after it."""
+
+import asyncio
+import os
+import re
+import shlex
+import shutil
+import tempfile
+from collections.abc import Callable
+from pathlib import Path
+
+from copilot.config.paths import Paths
+from copilot.core.plan import RunCommand, StepResult
+from copilot.ipc.caller import Answerer, Caller
+from copilot.panes.output import collected_output
+from copilot.policy.parse import parse
+from copilot.shells.asked import ShellNames
+from copilot.terminal.plain import plain_text
+
+SCRIPT_TIMEOUT_S = 30
+_NO_PAGERS = {"PAGER": "cat", "GIT_PAGER": "cat", "MANPAGER": "cat", "SYSTEMD_PAGER": "cat", "AWS_PAGER": ""}
+_CHANGES_THE_SHELL = frozenset("cd pushd popd export unset source . eval declare typeset deactivate".split())
+# A shell's own bookkeeping, and what a shell would execute.
+_NOT_CARRIED = re.compile(r"_|SHLVL|(?:OLD)?PWD|PS\d|PROMPT\w*|RPROMPT|(?:BASH_)?ENV|SHCO_\w+|ZDOTDIR|IFS|.*\W.*")
+
+
+class Steps:
+    def __init__(self, paths: Paths, caller: Caller, names: ShellNames) -> None:
+        self.usual_timeout_s: float = SCRIPT_TIMEOUT_S
+        # Makes the answerer for one step's prompts. Without it they are the person's.
+        self.answering: Callable[[RunCommand], Answerer] | None = None
+        self.carries_state = False
+        self.folder: Path | None = None
+        # None is a variable that was unset.
+        self.variables: dict[str, str | None] = {}
+        self._paths, self._caller, self._names = paths, caller, names
+
+    @property
+    def cwd(self) -> Path:
+        return self.folder or Path(self._caller.request.cwd)
+
+    @property
+    def env(self) -> dict[str, str]:
+        return {name: value for name, value in (self._caller.request.env | self.variables).items() if value is not None}
+
+    async def run(self, step: RunCommand, *, timeout_s: float | None = None) -> StepResult:
+        """On a PTY that the client starts, with the user's own environment."""
+        script = f"{step.prelude}\n{self._names.expand_aliases(step.command)}".lstrip()
+        programs = {command.words[0].text for command in parse(script).commands}
+        if not (self.carries_state and programs & _CHANGES_THE_SHELL):
+            return await self._run(step, script, timeout_s)
+        with tempfile.TemporaryDirectory(dir=self._paths.runtime) as folder:
+            before, after = (shlex.quote(f"{folder}/{name}") for name in ("before", "after"))
+            on_exit = shlex.quote(f"/usr/bin/env -0 >{after}")
+            result = await self._run(step, f"/usr/bin/env -0 >{before}; trap {on_exit} EXIT; {script}", timeout_s)
+            self._carry(_variables(Path(folder, "before")), _variables(Path(folder, "after")))
+        return result
+
+    async def _run(self, step: RunCommand, script: str, timeout_s: float | None) -> StepResult:
+        env = self.env | _NO_PAGERS | {"PWD": str(step.cwd), "SHCO_RUN": "1"}
+        shell = shutil.which(self._names.shell, path=self._caller.request.env.get("PATH")) or "/bin/sh"
+        # Rules read errors in English. LANGUAGE changes messages alone, and leaves the encoding as it is.
+        if not re.match(r"en|C|POSIX|$", env.get("LC_ALL") or env.get("LC_MESSAGES") or env.get("LANG", "")):
+            env["LANGUAGE"] = "en"
+        done = await self._caller.run_step(
+            [shell, "-c", script],
+            str(step.cwd),
+            env,
+            timeout_s=timeout_s,
+            is_shown=self._caller.request.kind != "tool",
+            answerer=self.answering(step) if self.answering else None,
+        )
+        if done.ended_by == "interrupt":
+            raise asyncio.CancelledError
+        return StepResult(done.exit_code, await asyncio.to_thread(plain_text, done.output), done.ended_by)
+
+    async def run_in_shell(self, step: RunCommand) -> StepResult:
+        """The user's shell runs it, so that `cd`, `export` and functions work."""
+        exit_code, number = await self._caller.run_in_shell(step.command)
+        if exit_code == 0:
+            return StepResult(0)
+        shell_id = self._caller.request.shell_id
+        return StepResult(exit_code, await asyncio.to_thread(collected_output, self._paths, shell_id, number))
+
+    def _carry(self, before: dict[str, str], after: dict[str, str]) -> None:
+        if not (before and after):
+            return
+        if after.get("PWD") != before.get("PWD") and os.path.isdir(after.get("PWD", "")):
+            self.folder = Path(after["PWD"])
+        changed = [name for name in before.keys() | after.keys() if before.get(name) != after.get(name)]
+        self.variables |= {name: after.get(name) for name in changed if not _NOT_CARRIED.fullmatch(name)}
+
+    def shell_changes(self) -> tuple[str, list[str]]:
+        """A script that brings the user's shell to where the steps ended, and what it does in words."""
+        own = self._caller.request.env
+        changed = {name: value for name, value in sorted(self.variables.items()) if own.get(name) != value}
+        lines, words = [], []
+        if self.cwd.resolve() != Path(self._caller.request.cwd).resolve() and self.cwd.is_dir():
+            lines.append(f"builtin cd -- {shlex.quote(str(self.cwd))}")
+            words.append(f"is in {os.path.relpath(self.cwd, self._caller.request.cwd)}")
+        # Sourcing it, unlike setting its variables, also gives the shell `deactivate`.
+        if (venv := changed.get("VIRTUAL_ENV")) and os.path.isfile(f"{venv}/bin/activate"):
+            lines.append(f". {shlex.quote(f'{venv}/bin/activate')}")
+            words.append(f"has {os.path.basename(venv)} active")
+            changed = {name: value for name, value in changed.items() if not re.match("PATH$|VIRTUAL_ENV", name)}
+        for name, value in changed.items():
+            lines.append(f"unset {name}" if value is None else f"export {name}={shlex.quote(value)}")
+        return "\n".join(lines), words + ([f"has a new {', '.join(changed)}"] if changed else [])
+
+
+def _variables(file: Path) -> dict[str, str]:
+    entries = os.fsdecode(file.read_bytes()).split("\0") if file.exists() else []
+    return {name: value for name, _, value in (entry.partition("=") for entry in entries) if name}

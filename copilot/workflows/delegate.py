@@ -1,0 +1,186 @@
+"""The third rung: handing a request to the agent, and holding it to its evidence."""
+
+import asyncio
+from pathlib import Path
+
+from copilot.agent.actions import Actions
+from copilot.agent.instructions import system_prompt, tool_specs
+from copilot.agent.loop import Loop
+from copilot.agent.state import Check
+from copilot.context.digest import digest, excerpt
+from copilot.context.failure import Failure
+from copilot.core.errors import CopilotError
+from copilot.core.events import Planned, Streamed
+from copilot.core.outcome import Outcome
+from copilot.core.plan import EditFile, Plan, RunCommand, Step, Verdict
+from copilot.core.text import shorten
+from copilot.fixes.commands import runnable_command_in
+from copilot.fixes.guards import objection
+from copilot.fixes.limits import Limits
+from copilot.fixes.source import Source, is_test
+from copilot.policy.scope import READS, forbidden, risky
+from copilot.terminal.plain import plain_text
+from copilot.tools.dispatcher import OUTPUT_TOKENS
+from copilot.workflows.answers import offer
+from copilot.workflows.recall import step_for
+from copilot.workflows.session import Session
+
+_CHECKS = 3
+
+
+async def delegate(
+    session: Session, failure: Failure | None = None, *, must_pass: bool = False, may_offer: bool = False
+) -> Outcome:
+    """`must_pass` makes the failed command the proof. With `may_offer`, a first reply of one command is the answer."""
+    state = session.state
+    state.request, state.auto, state.plan = session.model.redactor.redact(session.asked.text), session.asked.auto, []
+    state.folder, state.variables = None, {}
+    state.check = Check(command=failure.command, cwd=str(failure.cwd)) if failure and must_pass else None
+    session.say(await asyncio.to_thread(_opening, session, failure))
+    return await _carry_on(session, may_offer=may_offer)
+
+
+async def resume(session: Session) -> Outcome:
+    state, steps = session.state, session.dispatcher.steps
+    if not await session.model.calls_tools():
+        raise CopilotError(
+            "This run needs a model that calls tools.", hint="Choose the model that began it.", code="no_agent"
+        )
+    steps.folder, steps.variables = Path(state.folder) if state.folder else None, state.variables
+    session.note(f"Resuming: {shorten(state.request or 'fix the last failure', 100)}")
+    session.dispatcher.gate.emit(Planned(tuple(state.plan)))
+    if state.messages[-1].role == "assistant" and not state.unanswered_calls:
+        session.say("Go on.")
+    return await _carry_on(session, may_offer=False)
+
+
+async def _carry_on(session: Session, *, may_offer: bool) -> Outcome:
+    loop = await _loop_for(session)
+    session.state.status = "unfinished"
+    try:
+        answer = await loop.run(hold_first_reply=may_offer)
+        if not (is_plain_reply := may_offer and not loop.actions.count):
+            answer = await _until_done(session, loop, answer)
+    except BaseException as error:
+        if (
+            not (loop.actions.count or session.state.in_flight or session.request.kind == "carry_on")
+            or session.request.dry_run
+        ):
+            session.state.status = "finished"
+        elif not isinstance(error, Exception):
+            session.note("`shco resume` goes on from here.")
+        session.save()
+        raise
+    finally:
+        if loop.actions.count or session.model.meter.usage.cost_usd:
+            session.note(session.budget.summary)
+    session.state.status = "finished"
+    session.save()
+    if is_plain_reply:
+        await session.fire_stop(answer, is_repeated=False)
+        if command := runnable_command_in(session.model, session.situation(), answer):
+            return await offer(session, command)
+        session.dispatcher.gate.emit(Streamed(answer))
+    session.hand_changes_back()
+    return _outcome(session, answer, loop.actions.count)
+
+
+async def _until_done(session: Session, loop: Loop, answer: str) -> str:
+    """The model has stopped. It goes on if the check still fails, or if a Stop hook says so."""
+    checks, was_blocked = 0, False
+    while True:
+        if session.state.check and (still := await _still_failing(session, session.state.check)):
+            checks += 1
+            if checks >= _CHECKS or not loop.actions.count:
+                raise _not_fixed(session, still)
+            session.say(f"It still fails:\n{_account(session, still)}")
+        elif (hooked := await session.fire_stop(answer, is_repeated=was_blocked)).blocked and not hooked.stop:
+            was_blocked = True
+            session.say(hooked.reason)
+        else:
+            return answer
+        answer = await loop.run()
+
+
+async def _still_failing(session: Session, check: Check) -> Failure | None:
+    dispatcher = session.dispatcher
+    plan = Plan("", (step_for(session, check.command, Path(check.cwd)),), "Check the fix?")
+    step = (await dispatcher.clear(plan, by="agent", is_answer=False)).steps[0]
+    assert isinstance(step, RunCommand)
+    result = await dispatcher.run(step)
+    return None if result.passed else Failure(step.command, step.cwd, result.exit_code, result.output)
+
+
+def _not_fixed(session: Session, failure: Failure) -> CopilotError:
+    session.state.status = "finished"
+    session.dispatcher.journal.go_back_to(session.kept_changes)
+    hint = "The files are as they were. Add a hint after `??`; it remembers this conversation."
+    return CopilotError(f"Not fixed: `{shorten(failure.command, 60)}` still fails.", hint=hint, code="not_fixed")
+
+
+def _outcome(session: Session, answer: str, action_count: int) -> Outcome:
+    data = {"answer": answer}
+    if check := session.state.check:
+        session.settle()
+        return Outcome(
+            f"Fixed: `{shorten(check.command, 60)}` passed.", data | {"fixed": True, "command": check.command}
+        )
+    if not (answer.strip() or action_count):
+        raise CopilotError("The model's answer was empty.", hint="Ask again, in other words.", code="empty_reply")
+    if left := [item.title for item in session.state.plan if item.status != "done"]:
+        message, hint = f"Not done: {shorten('; '.join(left), 200)}", "Say what to do next after `??`."
+        return Outcome(message, data, "partial_success", 1, "plan_unfinished", hint)
+    return Outcome("", data)
+
+
+async def _loop_for(session: Session) -> Loop:
+    dispatcher, model = session.dispatcher, session.model
+    window = await model.window_tokens()
+    facts = await asyncio.to_thread(lambda: session.facts().describe(min(8000, window // 3)))
+    limits = Limits.of(session.state.request)
+    dispatcher.gate.further_judge = lambda step: _against_the_request(session, limits, step)
+    dispatcher.steps.carries_state = True
+    session.kept_changes = dispatcher.journal.mark()
+
+    def off_limits(names: set[str]) -> str | None:
+        changes = dispatcher.journal.run.changes
+        return next(
+            (name for name in sorted(names) if limits.protects(name) and name in changes and changes[name].before), None
+        )
+
+    actions = Actions(dispatcher, session.state, session.save, min(OUTPUT_TOKENS, window // 12), off_limits)
+    system = system_prompt(session.asked.names.shell, f"The current folder: {dispatcher.steps.cwd}\n{facts}")
+    return Loop(
+        model, dispatcher, session.state, session.budget, actions, system, tool_specs(window), window, session.save
+    )
+
+
+def _against_the_request(session: Session, limits: Limits, step: Step) -> Verdict:
+    if isinstance(step, RunCommand) and limits.forbids(step.command):
+        return forbidden("does what the request rules out")
+    if not isinstance(step, EditFile):
+        return READS
+    label = session.workspace.label(step.path)
+    if limits.protects(label):
+        return forbidden(f"changes {label}, which the request rules out")
+    source = Source.load(step.path) if session.state.check and is_test(label) else None
+    if source and objection(source, step.after.decode(errors="replace").splitlines(), is_test=True):
+        return risky("changes a test, while the task is to make it pass")
+    return READS
+
+
+def _opening(session: Session, failure: Failure | None) -> str:
+    parts = [session.hook_context]
+    if session.request.piped:
+        text = session.model.redactor.redact(plain_text(session.request.piped))
+        parts.append(f"Piped input:\n{excerpt(text, session.cwd, session.model.context_chars)}")
+    if failure:
+        parts.append(f"The last command failed:\n{_account(session, failure)}")
+    if session.tried:
+        parts.append("Already tried, with no success: " + shorten("; ".join(dict.fromkeys(session.tried)), 600))
+    return "\n\n".join(filter(None, [*parts, session.asked.text or "Fix it."]))
+
+
+def _account(session: Session, failure: Failure) -> str:
+    error = "(its output was not recorded)" if failure.output is None else digest(failure.error, failure.cwd, 3000)
+    return f"$ {shorten(failure.command, 1000)}\n{error}\n(exit code {failure.exit_code}, in {failure.cwd})"

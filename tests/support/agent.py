@@ -1,0 +1,27 @@
+"""Calls for a scripted model to make, and what it was told in return."""
+
+import json
+
+
+def run(command, **more):
+    return "run_shell", {"command": command, **more}
+
+
+def answer(text="", *keys, **more):
+    return "answer_prompt", {"text": text, "keys": list(keys), **more}
+
+
+def plan(**statuses):
+    return "update_plan", {"items": [{"title": title, "status": status} for title, status in statuses.items()]}
+
+
+def script(model, *calls, then="All done."):
+    """One call a turn, and then its last words."""
+    for call in calls:
+        model.will_call(call)
+    if then is not None:
+        model.will_say(then)
+
+
+def results(model):
+    return [json.loads(message["content"]) for message in model.requests[-1]["messages"] if message["role"] == "tool"]
