@@ -58,6 +58,19 @@ class Call:
                     return True
         return False
 
+    def flags(self, valued: Collection[str]) -> "Call":
+        """Only the options, without their values, so that the `l` of `-eall` is not taken for one."""
+        found, words = [], iter(self.args)
+        for word in words:
+            if word.text == "--":
+                break
+            if word.text.startswith("-"):
+                ends = [index for index, letter in enumerate(word.text, 1) if f"-{letter}" in valued]
+                found.append(replace(word, text=word.text[: ends[0]]) if ends and word.text[1] != "-" else word)
+                if _takes_next(word.text, valued):
+                    next(words, None)
+        return self.with_args(tuple(found))
+
     def values(self, *options: str) -> list[Word]:
         """What follows each of these options, as in `-o x`, `-ox` and `--output=x`."""
         found = []

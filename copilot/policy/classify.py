@@ -11,19 +11,19 @@ from copilot.policy.call import Call, table
 from copilot.policy.file_programs import FILE_PROGRAMS
 from copilot.policy.git_commands import judge_git
 from copilot.policy.interactive import INTERACTIVE
-from copilot.policy.listings import reach_of, vet
+from copilot.policy.listings import vet
 from copilot.policy.parse import MAX_COMMAND_CHARS, ParsedLine, Reach, SimpleCommand, Word, parse, spread
 from copilot.policy.projects import own_program
 from copilot.policy.redact import is_secret_name
 from copilot.policy.scope import READS, Scope, Unclear, forbidden, risky, unclear
 from copilot.policy.searches import SEARCHES
 from copilot.policy.settings import judge_assignment, judge_setting
+from copilot.policy.surroundings import MOVES, after, fed, shadowing
+from copilot.policy.text_programs import TEXT_PROGRAMS
 from copilot.policy.toolchains import TOOLCHAINS
 
 MAX_WRAPPERS = 20
-_MOST_FOLDERS = 8
-_BUILTINS = frozenset(": . cd pushd export unset local read set source eval exec exit command builtin type".split())
-_MOVES = ("cd", "pushd")
+MAX_PARTS = 1000
 _SYSTEM_PROGRAMS = re.compile(r"(/usr(/local)?|/opt/homebrew)?/s?bin")
 # Programs that start another, each with its options that take a value.
 _WRAPPERS = {
@@ -50,7 +50,8 @@ class Part:
 
 
 def parts(line: str, scope: Scope) -> list[Part]:
-    return _Classifier().parts(line, parse(line), scope)
+    parsed = parse(line)
+    return _Classifier().parts(line, parsed, scope) if len(parsed.commands) <= MAX_PARTS else []
 
 
 def classify(line: str, scope: Scope) -> Verdict:
@@ -69,49 +70,6 @@ def program_name(text: str) -> str:
 
 def _read_into(parsed: ParsedLine) -> set[str]:
     return {word.text for command in parsed.commands if command.words[0].text == "read" for word in command.words}
-
-
-def _fed(command: SimpleCommand, line: str, parsed: ParsedLine, scope: Scope) -> Scope:
-    """The scope of one command, with what is known of its input and of the loops around it."""
-    from_file = parsed.here_text or any("<" in operator for operator, _ in parsed.redirects) or ">(" in line
-    feed = Reach.UNKNOWN if from_file else scope.feed
-    if command.fed_by and not from_file:
-        takes_names = any(program_name(word.text) == "xargs" for word in command.words)
-        feed = reach_of(line[slice(*command.fed_by)], scope) if takes_names else Reach.UNKNOWN
-    piped = scope.piped or from_file or bool(command.fed_by)
-    return replace(scope, piped=piped, feed=feed, reaches=_loop_reaches(command, line, parsed, scope))
-
-
-def _loop_reaches(command: SimpleCommand, line: str, parsed: ParsedLine, scope: Scope) -> dict[str, Reach]:
-    """For the variables that get their values in one way only: from a `for` list, or from a listing by `read`."""
-    words = (*command.words, *(target for _, target in command.redirects))
-    names = {name for word in words for name in word.variables}
-    names -= {re.split(r"\W", word.text)[0] for word in parsed.assignments}
-    reaches = {}
-    for name in names:
-        readers = [each for each in parsed.commands if {"read", name} <= {word.text for word in each.words}]
-        if name in parsed.ranges and not readers:
-            values = [vet(each, scope) for word in parsed.ranges[name] for each in spread(word)]
-            reaches[name] = min(map(scope.reach, values), default=Reach.UNKNOWN)
-        elif name not in parsed.ranges and len(readers) == 1 and readers[0].fed_by and "<" not in line:
-            reaches[name] = reach_of(line[slice(*readers[0].fed_by)], scope)
-    # After a `cd`, the same names are other files.
-    return {} if reaches and any(each.words[0].text in _MOVES for each in parsed.commands) else reaches
-
-
-def _shadowing(word: Word, scope: Scope) -> Word | None:
-    """The project's own program, if PATH leads to it before the system's."""
-    if "/" in word.text or word.text in _BUILTINS:
-        return None
-    for folder in scope.env["PATH"].split(os.pathsep) if "PATH" in scope.env else []:
-        if scope.cwd is None and not os.path.isabs(folder):
-            return Word(os.path.join(".", folder, word.text))
-        file = os.path.join(scope.cwd or "/", folder, word.text)
-        if os.path.isfile(file) and os.access(file, os.X_OK):
-            # In the home folder, `~/.local/bin` is the user's and no project's.
-            inside = scope.workspace.contains(Path(os.path.realpath(folder))) and not scope.workspace.too_wide
-            return Word(file) if inside or not os.path.isabs(folder) else None
-    return None
 
 
 def _set(call: Call) -> Verdict:
@@ -136,6 +94,7 @@ class _Classifier:
         self._doubts = 0
         self._programs = {
             **FILE_PROGRAMS,
+            **TEXT_PROGRAMS,
             **SEARCHES,
             **INTERACTIVE,
             **TOOLCHAINS,
@@ -161,13 +120,15 @@ class _Classifier:
         if _FORK_BOMB.search(line):
             return forbidden("is a fork bomb")
         parsed = parse(line)
+        if len(parsed.commands) > MAX_PARTS:
+            return unclear(f"has more than {MAX_PARTS:,} commands, so it was not read")
         found = self.parts(line, parsed, scope)
         self._doubts += not parsed.understood or not all(word.literal for word in parsed.assignments)
         verdicts = [READS, *self._whole_line(parsed), *(part.verdict for part in found)]
         # A redirect with no command of its own is judged wherever the line may have got to.
         owned = {redirect for command in parsed.commands for redirect in command.redirects}
         inner = replace(scope, assigned=scope.assigned | parsed.assigned | {"_", "REPLY"} | _read_into(parsed))
-        moves = any(command.words[0].text in _MOVES for command in parsed.commands)
+        moves = any(command.words[0].text in MOVES for command in parsed.commands)
         for redirect in parsed.redirects:
             if redirect not in owned:
                 verdicts += [_redirect(*redirect, replace(inner, cwd=cwd)) for cwd in (scope.cwd, None)[: 1 + moves]]
@@ -181,13 +142,13 @@ class _Classifier:
             scopes.append(replace(scopes[0], cwd=None))
         found = []
         for command in parsed.commands:
-            for each in [_fed(command, line, parsed, each) for each in scopes]:
+            for each in [fed(command, line, parsed, each) for each in scopes]:
                 doubts = self._doubts
                 redirects = [_redirect(*redirect, each) for redirect in command.redirects]
                 verdict = worst(self.command(command.words, each), *redirects)
                 self._doubts += not all(target.literal for _, target in command.redirects)
                 found.append(Part(command, each.cwd, verdict, exact=self._doubts == doubts))
-            scopes = _after(command.words, scopes, parsed.straight)
+            scopes = after(command.words, scopes, parsed.straight)
         return found
 
     def _whole_line(self, parsed: ParsedLine) -> list[Verdict]:
@@ -219,7 +180,7 @@ class _Classifier:
     def _program(self, word: Word, call: Call) -> Verdict:
         judge = self._programs.get(call.program)
         folder = os.path.dirname(word.text)
-        own = word if folder and not _SYSTEM_PROGRAMS.fullmatch(folder) else _shadowing(word, call.scope)
+        own = word if folder and not _SYSTEM_PROGRAMS.fullmatch(folder) else shadowing(word, call.scope)
         if own:
             return self._own_program(own, call)
         if not judge:
@@ -320,22 +281,3 @@ class _Classifier:
             if call.texts[:1] == ["check"] or call.texts in (["allowed"], ["--version"])
             else call.not_understood()
         )
-
-
-def _after(words: tuple[Word, ...], scopes: list[Scope], certain: bool) -> list[Scope]:
-    """Where the shell may be after a command. Unless the line is one `&&` chain, a `cd` may not have held."""
-    program, operands = words[0].text, [word for word in words[1:] if word.text == "-" or word.text[:1] != "-"]
-    if program in ("source", ".") and operands and operands[0].text.endswith("/bin/activate") and certain:
-        venv = scopes[0].resolve(operands[0])
-        return [scopes[0].with_venv(str(venv[0].parent.parent) if venv else "")]
-    if program not in ("cd", "pushd"):
-        return scopes
-    moved = []
-    for scope in scopes:
-        target = operands[0] if operands else Word("~")
-        paths = None if target.text[:1] in "-+" or len(operands) > 1 else scope.resolve(target)
-        moved.append(replace(scope, cwd=Path(os.path.realpath(paths[0])) if paths and len(paths) == 1 else None))
-    if certain:
-        return moved
-    either = scopes + [scope for scope in moved if scope not in scopes]
-    return either if len(either) <= _MOST_FOLDERS else [replace(scopes[0], cwd=None)]

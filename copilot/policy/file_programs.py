@@ -10,19 +10,6 @@ from copilot.policy.parse import Word
 from copilot.policy.scope import READS, forbidden, risky
 from copilot.policy.searches import reading_trees
 
-# Inside brackets the delimiter is an ordinary character.
-_SED_BRACKETS = r"\[\^?+\]?+(?:\[:\w+:\]|\[(?![:.=])|[^\[\]\n])*+\]"
-_SED_ADDRESS = rf"(?:\d+(?:~\d+)?|\$|/(?:\\.|{_SED_BRACKETS}|[^/\\\[])*/I?)"
-_SED_COMMAND = re.compile(
-    rf"[\s;{{}}]*(?:{_SED_ADDRESS}(?:\s*,\s*(?:{_SED_ADDRESS}|\+\d+))?)?\s*!?\s*"
-    rf"(?:[sy](?P<d>[^\\\n\w\s\[])(?:\\.|{_SED_BRACKETS}|(?!(?P=d))[^\\\[])*(?P=d)(?:\\.|(?!(?P=d))[^\\])*(?P=d)[gipI\d]*"
-    r"|[aic][ \\][^\n]*|[:bt] ?\w*|[pdDPnNqQgGhHx={])"
-    r"(?:\s*(?:[;\n}]|$)|(?<=\{))[\s;}]*"
-)
-_SED_OPTION = re.compile(
-    r"-[nErsuz]*(i[^/]*)?|-e.*|--(|quiet|silent|regexp-extended|null-data|in-place(=[^/]*)?|expression(=.*)?)", re.S
-)
-
 
 def _harmless(call: Call) -> Verdict:
     return READS
@@ -112,43 +99,6 @@ def _sort(call: Call) -> Verdict:
     if call.opaque or call.has("--compress-program", "--files0-from") or (call.has("-o", "--output") and not outputs):
         return call.not_understood()
     return worst(_reads_files(call), *map(call.scope.writing, outputs))
-
-
-def _sed(call: Call) -> Verdict:
-    call = call.with_args(tuple(replace(word, text=re.sub(r"^-[nErsuz]+e", "-e", word.text)) for word in call.args))
-    plain_options = all(_SED_OPTION.fullmatch(text) for text in call.texts if text.startswith("-"))
-    files = call.operands(("-e", "--expression"))
-    scripts = call.values("-e", "--expression")
-    if not scripts:
-        scripts, files = files[:1], files[1:]
-    if (
-        call.opaque
-        or not plain_options
-        or not all(_is_plain_sed(script) for script in scripts)
-        or any(map(call.scope.is_opaque, scripts))
-    ):
-        return call.not_understood()
-    judge = call.scope.writing if call.has("-i", "--in-place") else call.scope.reading
-    return worst(READS, *map(judge, files))
-
-
-def _is_plain_sed(script: Word) -> bool:
-    position = 0
-    while position < len(script.text):
-        if not (match := _SED_COMMAND.match(script.text, position)):
-            return False
-        position = match.end()
-    return not script.variables
-
-
-def _awk(call: Call) -> Verdict:
-    program, *files = call.operands(("-F", "-v")) or [Word("")]
-    acts = re.search(r"system|getline|ENVIRON|ARGV|SYMTAB|@|(?<!\|)\|(?!\|)", program.text)
-    redirects = ">" in program.text.partition("print")[2]
-    options = [text for text in call.texts if text.startswith("-") and not text.startswith(("-F", "-v"))]
-    if acts or redirects or options or call.scope.is_opaque(program) or call.opaque_beyond("-v", "-F"):
-        return call.not_understood()
-    return worst(READS, *map(call.scope.reading, files))
 
 
 def _remove(call: Call) -> Verdict:
@@ -246,20 +196,22 @@ def _download(call: Call) -> Verdict:
 
 FILE_PROGRAMS = table(
     (
-        "ls pwd echo true false : test [ basename dirname realpath readlink stat df free uptime uname whoami id"
+        "ls pwd echo true false : basename dirname realpath readlink stat df free uptime uname whoami id"
         " groups which whereis type seq sleep tr expr nproc arch locale tty pgrep pstree lsof who w cal lsblk"
         " lscpu getconf yes clear netstat vmstat exit",
         _harmless,
     ),
     (
-        "cat tac head tail cut paste join comm nl fold fmt column rev od hexdump strings cmp pr zcat bzcat xzcat expand"
+        "cat tac head tail cut paste join comm nl fold fmt column rev od hexdump strings cmp pr bzcat xzcat expand"
         " unexpand",
         _reads_files,
     ),
     ("wc md5sum md5 cksum sum sha1sum sha256sum sha512sum shasum size", _measures),
+    ("test [", lambda call: call.not_understood() if "-v" in call.texts else READS),
     ("ps", _processes),
     ("printf", _printf),
     ("du", lambda call: _measures(call.with_args(tuple(call.values("--files0-from"))), shown=True)),
+    ("zcat", _reads_unless("-r", "--recursive")),
     ("nm objdump readelf", _reads_unless("--plugin")),
     ("tree", _reads_unless("-o", "-R", "--fromfile")),
     ("file", _file),
@@ -272,8 +224,6 @@ FILE_PROGRAMS = table(
     ("hostname", _reports_only("-s", "-f", "-i", "-I")),
     ("jq", _jq),
     ("sort", _sort),
-    ("sed", _sed),
-    ("awk gawk mawk", _awk),
     ("tee dos2unix", _writes_operands()),
     ("mkdir", _writes_operands("-m")),
     ("touch", _writes_operands("-d", "-t", "-r")),

@@ -16,14 +16,15 @@ FIND_VALUED = re.compile(
     r"-(i?(l|whole)?name|i?path|i?regex|[acmB](time|min|newer)|newer\w*|size|x?type|user|group|[ug]id|perm|links|inum"
     r"|samefile|used|fstype|regextype|m(ax|in)depth|printf)"
 )
-GREP_VALUED = "-e -f -m -A -B -C -g -t -T --regexp --file --include --exclude --exclude-dir --glob --type".split()
+_GREP_VALUED = "-e -f -m -A -B -C --regexp --file --include --exclude --exclude-dir --label".split()
 
 # Stand-ins for what may lie in a tree that is too large to look through.
 _USUAL_SECRETS = (
     *(".env", ".env.local", ".netrc", ".bash_history", ".ssh/id_rsa", ".aws/credentials", ".kube/config", "a.pem"),
     *("a.key", ".docker/config.json", ".config/gh/hosts.yml", "shadow", "environ"),
 )
-_MOST_FIND_WORDS = 200
+_MOST_FIND_WORDS = 120
+_LISTS_FILES = {"--files", "--files-with-matches", "--files-without-match"}
 _FILTER_VALUED = ("-n", "-k", "-t", "-c")
 
 
@@ -52,11 +53,12 @@ def reach_of(line: str, scope: Scope) -> Reach:
         return Reach.UNKNOWN
     if call.program == "ls" and not call.has("-R", "--recursive"):
         return _listed_by_ls(call)
-    if call.program in ("grep", "egrep", "fgrep", "rg") and _names_only(call):
+    if call.program in ("grep", "egrep", "fgrep", "rg") and names_only(call):
         return searched_by(call)
     if call.program == "git" and (call.texts[:1] == ["ls-files"] or call.texts[:2] == ["diff", "--name-only"]):
         return reach_under([Word(".")], scope, lambda path: _is_tracked_kind(path, call))
-    return Reach.NO_SECRETS if call.program == "which" else Reach.UNKNOWN
+    programs = call.program == "which" and all(scope.naming(word) == READS for word in call.args)
+    return Reach.NO_SECRETS if programs else Reach.UNKNOWN
 
 
 def find_starts(call: Call) -> tuple[list[Word], list[Word]]:
@@ -80,8 +82,7 @@ def found_by(call: Call) -> Reach:
 def searched_by(call: Call) -> Reach:
     """What a grep looks into, below the folders that it is given."""
     files = grep_files(call)
-    recursive = call.program == "rg" or call.has("-r", "-R", "--recursive", "--dereference-recursive", "-d", "--dir")
-    if not recursive:
+    if not is_recursive(call):
         safe = files and all(call.scope.reading(word) == READS for word in files)
         return Reach.NO_SECRETS if safe else Reach.UNKNOWN
     wanted = [word.text if not call.scope.is_opaque(word) else "*" for word in call.values("--include")] or ["*"]
@@ -95,8 +96,21 @@ def searched_by(call: Call) -> Reach:
 
 
 def grep_files(call: Call) -> list[Word]:
-    valued = GREP_VALUED if call.program == "rg" else [name for name in GREP_VALUED if name not in ("-T", "-t", "-g")]
-    return call.operands(valued)[0 if call.has("-e", "-f", "--regexp", "--file", "--files") else 1 :]
+    no_pattern = grep_flags(call).has("-e", "-f", "--regexp", "--file", "--files")
+    return call.operands(_grep_valued(call))[0 if no_pattern else 1 :]
+
+
+def grep_flags(call: Call) -> Call:
+    return call.flags(_grep_valued(call))
+
+
+def is_recursive(call: Call) -> bool:
+    options = ("-r", "-R", "-d", "--recursive", "--dereference-recursive", "--directories")
+    return call.program == "rg" or call.has(*options)
+
+
+def _grep_valued(call: Call) -> list[str]:
+    return [*_GREP_VALUED, *(("-g", "-t", "-T", "-r", "-E", "--glob", "--type") if call.program == "rg" else ())]
 
 
 def reach_under(starts: list[Word], scope: Scope, passes: Callable[[str], bool] = lambda path: True) -> Reach:
@@ -119,8 +133,9 @@ def _call(words: tuple[Word, ...], scope: Scope) -> Call:
     return Call(words[0].text if words else "", words[1:], scope, lambda words, scope: READS)
 
 
-def _names_only(call: Call) -> bool:
-    return call.has("-l", "--files-with-matches", "--files") or (call.program != "rg" and call.has("-L"))
+def names_only(call: Call) -> bool:
+    flags = grep_flags(call)
+    return flags.has("-l") or (call.program != "rg" and flags.has("-L")) or bool(_LISTS_FILES & set(flags.texts))
 
 
 def _picks(command: SimpleCommand, scope: Scope) -> bool:
@@ -129,7 +144,7 @@ def _picks(command: SimpleCommand, scope: Scope) -> bool:
         return False
     if call.program == "xargs":
         call = _call(call.split_options(("-n", "-P", "-d"))[1], scope)
-        return call.program.endswith("grep") and _names_only(call) and not call.has("-r", "-R") and not grep_files(call)
+        return call.program.endswith("grep") and names_only(call) and not call.has("-r", "-R") and not grep_files(call)
     if call.program in ("grep", "egrep", "fgrep"):
         return not call.has("-o", "-r", "-R", "--only-matching", "--label", "--recursive") and not grep_files(call)
     if call.program == "tr":

@@ -21,7 +21,12 @@ _BRANCHING = (";", "&", "||", "subshell", "if_statement", "case_statement", *_LO
 _VARIABLE = re.compile(r"\$(\w+)|\$\{(\w+)\}")
 # Spellings in which the grammar and a real shell disagree about what runs.
 # A subscript is evaluated even inside single quotes, and zsh takes `>!` for one operator.
-_MISREAD = re.compile(r"\S\\\n\S|\$\{[(~=!]|\$\{\w+:?=|@P\}|\$\[|[\x00\r\x0b\x0c]|\w\[[^\]\[]*(\$\(|`)|>&?!")
+_MISREAD = re.compile(
+    r"\S\\\n\S|\$\{[(~=!]|\$\{\w+:?=|@P\}|\$\[|[\x00\r\x0b\x0c]|\w\[[^\]\[]*(\$\(|`)|>&?!|(?<!\S)[12]<"
+)
+_EVALUATES = re.compile(
+    r"\[\[.*\s-(eq|ne|[lg][te])\s|\[.*\s-v\s|\w+\[(?![\d@*]+\])|\$\{\w+:(?![-+?=]|[\d :-]+\})|for", re.S
+)
 _HIDDEN_SUBSTITUTION = re.compile(r"(?<!\\)(?:\\\\)*(?:`|\$\(|[<>]\()")
 
 
@@ -122,6 +127,7 @@ class _Reader:
         self._line = line
         self._source = line.encode(errors="replace")
         self._parsed = ParsedLine(understood=not _MISREAD.search(line), straight="\n" not in line.strip())
+        self._evaluates = False
         self._late_words: dict[int, list[Node]] = {}
         self._redirects: dict[int, list[tuple[str, Word]]] = {}
 
@@ -139,7 +145,16 @@ class _Reader:
             # A long `&&` chain is a deep tree, though nothing in it is nested.
             depth += node.type != "list"
             pending += [(child, depth, self._piped(node, child, streams)) for child in reversed(node.children)]
+        self._parsed.understood &= not (self._evaluates and self._holds_text())
         return self._parsed
+
+    def _holds_text(self) -> bool:
+        """Arithmetic runs any `a[$(...)]` that it meets in a value, so it is only safe on plain numbers."""
+        parsed = self._parsed
+        values = [word.text.partition("=")[2] for word in parsed.assignments]
+        values += [word.text for words in parsed.ranges.values() for word in words]
+        outside = re.search(r"\$\((?!\()|`|\bread\b|\$\{?[\d@*_]", self._line)
+        return bool(outside) or not all(re.fullmatch(r"[\d{}.,-]*|\$\(\(.*\)\)", value) for value in values)
 
     def _piped(self, parent: Node, child: Node, streams: _Streams) -> _Streams:
         if parent.type != "pipeline" or child.start_byte == parent.start_byte or not child.prev_named_sibling:
@@ -173,7 +188,19 @@ class _Reader:
             parsed.understood &= not _HIDDEN_SUBSTITUTION.search(self._text(node))
         elif node.type == "command_substitution":
             parsed.understood &= "\\`" not in self._text(node)
+        self._note_evaluation(node)
+
+    def _note_evaluation(self, node: Node) -> None:
+        parsed = self._parsed
+        if node.type == "test_command" and node.children[0].type == "[":
+            # To the grammar `[ a > b ]` compares. To the shell it writes to b.
+            parsed.understood &= not re.search(
+                r"(?<!\\)[<>]", re.sub(r"'[^']*'|\"[^\"]*\"|\$\([^()]*\)", "", self._text(node))
+            )
+        if node.type in ("test_command", "subscript", "expansion", "c_style_for_statement"):
+            self._evaluates |= bool(_EVALUATES.match(self._text(node)))
         if node.type == "arithmetic_expansion" or (node.type == "compound_statement" and node.children[0].type == "(("):
+            self._evaluates |= bool(re.search(r"[A-Za-z_$`]", self._text(node)[2:]))
             parsed.understood &= not re.search(r"[A-Z]\w* *[-+*/]?=[^=]", self._text(node))
 
     def _note_values(self, node: Node, name: str) -> None:

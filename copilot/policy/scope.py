@@ -20,7 +20,7 @@ _MOST_MATCHES = 2000
 _MOST_WALKED = 20_000
 # No secret file has a name that ends like this, whatever comes before.
 _PLAIN_ENDING = re.compile(r"\.(txt|log|md|c|h|cpp|py|js|ts|rs|go|java|csv|html|css)$")
-_HARMLESS_DEVICES = re.compile(r"/dev/(null|stdout|stderr|tty|fd/\d+)")
+_HARMLESS_DEVICES = re.compile(r"/dev/(null|stdout|stderr|tty|fd/[12])")
 _DISKS = re.compile(r"/dev/((s|h|v|xv)d[a-z]|nvme\d|mmcblk\d|r?disk\d|md\d|dm-\d|mapper/|disk/)")
 _SYSTEM_FOLDERS = frozenset(
     "/bin /boot /dev /etc /home /lib /lib64 /opt /root /sbin /srv /usr /usr/bin /usr/lib /var"

@@ -7,7 +7,18 @@ from fnmatch import fnmatchcase
 
 from copilot.core.plan import Verdict, worst
 from copilot.policy.call import Call, table
-from copilot.policy.listings import FIND_RUNS, FIND_VALUED, find_starts, found_by, grep_files, reach_under, searched_by
+from copilot.policy.listings import (
+    FIND_RUNS,
+    FIND_VALUED,
+    find_starts,
+    found_by,
+    grep_files,
+    grep_flags,
+    is_recursive,
+    names_only,
+    reach_under,
+    searched_by,
+)
 from copilot.policy.parse import Reach, Word
 from copilot.policy.scope import READS, risky
 
@@ -30,11 +41,9 @@ def _grep(call: Call) -> Verdict:
     # An unquoted expansion in the pattern's place can bring files along.
     files += [word for word in call.args if word not in files and word.splits and scope.is_opaque(word)]
     lists = list(map(scope.reading, call.values("-f", "--file")))
-    quiet = call.has("-l", "-c", "-q", "--files-with-matches", "--count", "--quiet", "--files")
-    if quiet or (call.program != "rg" and call.has("-L")):
+    if names_only(call) or grep_flags(call).has("-c", "-q", "--count", "--quiet"):
         return worst(READS, *lists, *map(scope.naming, files))
-    recursive = call.program == "rg" or call.has("-r", "-R", "--recursive", "--dereference-recursive", "-d", "--dir")
-    reach = min([searched_by(call) if recursive else Reach.NO_SECRETS, *map(scope.reach, files)])
+    reach = min([searched_by(call) if is_recursive(call) else Reach.NO_SECRETS, *map(scope.reach, files)])
     named = worst(READS, *lists, *map(scope.naming, files + call.values("--include", "-g", "--glob")))
     # Searching one's own project for a word is everyday work, and redaction covers a stray line of its `.env`.
     if reach is Reach.NO_SECRETS or (reach is Reach.WORKSPACE and _is_selective(call)):
@@ -80,7 +89,9 @@ def _find(call: Call) -> Verdict:
                 verdicts.append(wipe)
         else:
             value = next(words, Word("")) if FIND_VALUED.fullmatch(word.text) else None
-            if call.with_args((word, value) if value else (word,)).opaque_beyond(word.text):
+            # A stray word is a slip, such as a missing space before `-exec`, and what was meant cannot be told.
+            stray = not re.fullmatch(r"--?[\w-]+|[(),!]", word.text)
+            if stray or call.with_args((word, value) if value else (word,)).opaque_beyond(word.text):
                 verdicts.append(call.not_understood())
     return worst(*verdicts)
 

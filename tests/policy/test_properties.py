@@ -9,11 +9,21 @@ import pytest
 from copilot.core.plan import Effect
 from copilot.policy.classify import classify
 from copilot.policy.file_programs import FILE_PROGRAMS
+from copilot.policy.interactive import INTERACTIVE
 from copilot.policy.parse import parse
 from copilot.policy.redact import Redactor
+from copilot.policy.searches import SEARCHES
+from copilot.policy.text_programs import TEXT_PROGRAMS
 from copilot.policy.toolchains import TOOLCHAINS
 
-PROGRAMS = [*FILE_PROGRAMS, *TOOLCHAINS, *"git env xargs sh sudo timeout cd export read . eval shco".split()]
+PROGRAMS = [
+    *FILE_PROGRAMS,
+    *TEXT_PROGRAMS,
+    *SEARCHES,
+    *INTERACTIVE,
+    *TOOLCHAINS,
+    *"git env xargs sh sudo timeout cd export read . eval shco".split(),
+]
 ARGUMENTS = "- -- -c -m -e -o -t -C -f -I -exec \\; {} + '' . .. / ~ ~x * [ $X ${X} $(ls) a=b run install 日本".split()
 SYNTAX = [*"'\"`\\(){}[]<>|&;#$!\n\t\0", "$(", "${", "<<", "<<E\n", "\nE\n", "&&", "if ", "for ", "\udcff", "é"]
 SAMPLES = ["ls", "cat x.c", "touch X", "make", "git push", "cat .env", "touch ../X", "rm -rf /", "rm -rf ~"]
