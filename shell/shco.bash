@@ -256,6 +256,7 @@ _shco_take_answer() {
 _shco_ask() {
   local _shco_answer _shco_changes='' _shco_code=0
   _shco_restore_options
+  [[ -x $_shco_python ]] || { builtin echo 'shell-copilot has been removed. Open a new shell.' >&2 && return 1; }
   _shco_write_request
   _shco_client ask || _shco_code=$?
   while _shco_take_answer; do

@@ -222,6 +222,7 @@ _shco_take_answer() {
 # Keeps the user's own options, since it runs their command.
 _shco_ask() {
   local _shco_answer _shco_changes= _shco_code=0
+  [[ -x $_shco_python ]] || { builtin print -u2 'shell-copilot has been removed. Open a new shell.'; return 1 }
   _shco_write_request
   _shco_client ask || _shco_code=$?
   while _shco_take_answer; do

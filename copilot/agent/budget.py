@@ -51,7 +51,7 @@ class Budget:
     @property
     def _spent(self) -> str:
         cost_usd = self.usage().cost_usd
-        return counted(self.tokens, "token") + ("" if cost_usd is None else f", ${cost_usd:.2f}")
+        return counted(self.tokens, "token") + ("" if cost_usd is None or not self.tokens else f", ${cost_usd:.2f}")
 
     def report(self) -> dict[str, object]:
         return {"turns": self.turns} | self.usage().model_dump()

@@ -22,7 +22,7 @@ from copilot.tools.trail import Call
 
 _TRIES = 2
 _SAME_SCREENS = 3
-_SCREEN_LINES = 40
+_SCREEN_CHARS = 4000
 _EXCHANGES_KEPT = 6
 
 
@@ -39,7 +39,8 @@ class PromptAnswerer:
     async def __call__(self, prompt: StepWaiting) -> StepAnswer:
         if prompt.kind == "password":
             return await self._hand_over(prompt, "it asks for a secret", is_obvious=True)
-        screen = "\n".join((await asyncio.to_thread(rendered, prompt.tail, *prompt.size)).split("\n")[-_SCREEN_LINES:])
+        screen = await asyncio.to_thread(rendered, prompt.tail, *prompt.size)
+        screen = re.sub(r"(?m)(?:^~?\n){3,}", "\n", screen)[-_SCREEN_CHARS:]
         self._screens.append(screen)
         if self._screens[-_SAME_SCREENS - 1 :].count(screen) > _SAME_SCREENS:
             return await self._hand_over(prompt, "the model's answers change nothing")

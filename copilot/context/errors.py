@@ -52,7 +52,8 @@ _EXCEPTION = re.compile(
 _SCRIPT = re.compile(r"[^\s:][^:]*: (?:line |Zeile )?\d+: \S")
 _COMPLAINT = re.compile(
     r"(?i)\b(?:error|fatal|fail(?:ed|ure)?|cannot|can't|could not|unable to|no such|not found|denied|invalid|unknown"
-    r"|unrecognized|missing|refused|abort(?:ed|ing)?|segmentation fault|mismatch|expected|usage:|no rule)(?![\w.-]\w)"
+    r"|unrecognized|missing|refused|abort(?:ed|ing)?|segmentation fault|mismatch|expected|usage:|no rule|is not"
+    r" an?)(?![\w.-]\w)"
 )
 _HARMLESS = re.compile(
     r"(?i)\b(?:0|no) (?:errors?|fail\w*)|(?:errors?|fail\w*)[:=] ?0\b|^\W*(?:ok|pass|info|debug)\b|warn"
@@ -82,6 +83,17 @@ def _reported(lines: list[str]) -> Passage | None:
                 start -= 1
             body = _until(lines, index, _BUILD, _EPILOGUE, re.compile(r"\S*:? ?warning|[^:]+:\d+:\d+: warning"))
             return Passage(Kind.BUILD, line, (*lines[start:index], *body))
+        if re.match(r"==\d+==ERROR: |\S+:\d+:\d+: runtime error", line):
+            frames = [
+                below
+                for below in lines[index + 1 : index + LONGEST_PASSAGE]
+                if re.match(r"\s+#[0-2] |READ|WRITE|\w+ by|0x", below)
+            ]
+            report = [
+                re.sub(r"==\d+==| (?:on address|at pc|at) 0x.*|0x[0-9a-f]+ (?:in )?| thread T\d+", "", part)
+                for part in (line, *frames)
+            ]
+            return Passage(Kind.CRASH, report[0], tuple(report))
         if _TEST.match(line):
             # These only open a report, which goes on with lines that would otherwise begin one.
             opens = line.startswith("----") or line.endswith("!")
@@ -147,9 +159,21 @@ def _complaint(lines: list[str]) -> Passage | None:
     if not found:
         return None
     in_script = [index for index in found if _SCRIPT.match(lines[index])]
+    usage = [
+        index
+        for index, line in enumerate(lines[-_NEAR_THE_END:], max(0, len(lines) - _NEAR_THE_END))
+        if line.startswith("usage: ")
+    ]
     late = [index for index in found if index >= len(lines) - _NEAR_THE_END]
-    index = (in_script or late or found)[0]
-    return Passage(Kind.OTHER, lines[index].strip(), _until(lines, index, _PASSING)[:_TAIL_LINES])
+    index = min((in_script or late or found)[:1] + usage[:1])
+    body = _until(lines, index, _PASSING)[:_TAIL_LINES]
+    # A usage message comes first, and what was wrong after it.
+    said = (
+        next((line for line in body if ": error: " in line), body[0])
+        if body[0].lower().startswith("usage")
+        else body[0]
+    )
+    return Passage(Kind.OTHER, said.strip(), body)
 
 
 def _tail(lines: list[str]) -> Passage:

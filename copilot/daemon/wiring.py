@@ -6,6 +6,7 @@ from pathlib import Path
 
 from copilot.agent.budget import Budget
 from copilot.agent.state import Conversations, State
+from copilot.config.keys import Keys
 from copilot.config.paths import Paths
 from copilot.config.settings import load_settings
 from copilot.context.facts import read_facts
@@ -20,6 +21,7 @@ from copilot.ipc.caller import Caller
 from copilot.ipc.messages import Request
 from copilot.llm.embedded.supervisor import EmbeddedServer
 from copilot.llm.model import Model
+from copilot.llm.remote import stored_keys
 from copilot.policy.allowances import Allowances
 from copilot.policy.redact import Redactor
 from copilot.shells.asked import Asked, ShellNames, parse_asked
@@ -56,7 +58,7 @@ def open_session(caller: Caller, services: Services, screen: Screen) -> Session:
     settings, workspace = loaded.settings, Workspace.around(cwd, Path(paths.home))
     asked, state = _request_and_conversation(request, services.conversations, workspace)
     model = Model(
-        settings, paths, cwd, env, Redactor.for_project(env, {cwd, workspace.root}), services.embedded, screen.show
+        settings, paths, cwd, env, _redactor(paths, env, {cwd, workspace.root}), services.embedded, screen.show
     )
     hooks = Hooks(settings, paths, cwd, env, state.id, transcript_file(paths, state.id), auto=asked.auto)
     trail = Trail(paths, state.id, cwd, hooks, model.tracer, model.redactor, screen.show, settings.audit_days)
@@ -110,3 +112,8 @@ def _request_and_conversation(
             f"A request can hold {MAX_REQUEST_CHARS:,} characters.", hint="Pipe a long text to `shco ask`."
         )
     return asked, conversations.of_shell(request.shell_id or request.chat_id, workspace.root)
+
+
+def _redactor(paths: Paths, env: dict[str, str], folders: set[Path]) -> Redactor:
+    stored = stored_keys(Keys(paths, env, 0), None).seen
+    return Redactor.for_project(env | {f"STORED_{number}_KEY": key for number, key in enumerate(stored)}, folders)

@@ -4,11 +4,11 @@ import re
 
 from copilot.context.digest import digest, plain_headline
 from copilot.core.text import shorten
+from copilot.fixes.linking import UNDEFINED, defining_source, libraries_for
 from copilot.fixes.locate import Locator
 from copilot.fixes.outline import enclosing_function
 from copilot.fixes.references import Place
 from copilot.fixes.region import Region
-from copilot.fixes.rules.flags import UNDEFINED, defining_source, libraries_for
 from copilot.fixes.situation import Situation
 
 _TEST_LINES = 8
@@ -19,6 +19,10 @@ _USUAL_CURES = {
     r"UnboundLocalError": "Declare the variable `global` or `nonlocal`, or set it before it is used.",
     r"changed size during iteration|ConcurrentModification": "Loop over a copy.",
     r"multiple definition of": "A header may only declare it, or must make it `static` or `inline`.",
+    r"__(?:dir|file)name is not defined": "Derive it from `import.meta.url`, with `fileURLToPath` from node:url.",
+    r"abstract (?:class )?type": "A method's signature differs from the virtual one. Make it the same, `const`"
+    r" included.",
+    r"gated behind the `(\S+)` feature": r'Add `features = ["\1"]` to that dependency.',
     r"require is not defined in ES": "Use `import` instead of `require`.",
 }
 
@@ -46,9 +50,7 @@ def _facts(locator: Locator, place: Place, region: Region, chars: int) -> list[s
     # With the test in view, its frames add nothing to a verdict that names both values.
     is_verdict = test and re.match(r"AssertionError: .* (?:!=|==|not) .", error.headline)
     told = plain_headline(error, situation.cwd) if is_verdict else digest(error, situation.cwd, chars * 2 // 3)
-    cures = [
-        match.expand(cure) for pattern, cure in _USUAL_CURES.items() if (match := re.search(pattern, error.headline))
-    ]
+    cures = [match.expand(cure) for pattern, cure in _USUAL_CURES.items() if (match := re.search(pattern, error.text))]
     says_more_than_fix = len(situation.request.split()) > 3 or not situation.request.isascii()
     return [
         related and f"Elsewhere:\n{related}",

@@ -9,9 +9,9 @@ from functools import cached_property
 
 from copilot.context import project
 from copilot.context.errors import Kind
+from copilot.fixes.linking import UNDEFINED
 from copilot.fixes.outline import block_at, enclosing_function, functions, type_name
 from copilot.fixes.references import Place, mentioned_files, own_source, references
-from copilot.fixes.rules.flags import UNDEFINED
 from copilot.fixes.situation import Situation
 from copilot.fixes.source import CODE_LANGUAGES, IMPORT, Source, is_test, language_of
 
@@ -39,9 +39,10 @@ class Locator:
     def places(self) -> list[Place]:
         """The likeliest first."""
         found = [
-            *self._broken_data(),
+            *self.broken_data(),
             *self._build_files(),
             *self._not_exported(),
+            *self._named_by_a_note(),
             *(place for place in self._references if self._may_be_at_fault(place)),
             *self._code_under_test(),
             *self._named_files(),
@@ -63,7 +64,7 @@ class Locator:
         asks_for_the_code = re.search(r"cannot import name|does not provide|mismatched", error.headline)
         return bool(is_unreadable and not asks_for_the_code and place == self._references[0])
 
-    def _broken_data(self) -> Iterator[Place]:
+    def broken_data(self) -> Iterator[Place]:
         """Found by parsing, since such errors name the parser's code rather than the file."""
         if not self.situation.said(_BAD_DATA):
             return
@@ -128,6 +129,16 @@ class Locator:
                     found.setdefault(name, []).append(Place(source, line))
         return found
 
+    def _named_by_a_note(self) -> Iterator[Place]:
+        """Errors that are reported where something is used, and put right where it is declared."""
+        text = self.situation.failure.error.text
+        if abstract := re.search(r"abstract (?:class )?type ['‘](?:\w+::)*(\w+)", text):
+            for source in self._sources:
+                if (line := _first_line(source, rf"(?:class|struct) {abstract[1]}\b[^;]*$")) is not None:
+                    yield Place(source, line)
+        if "gated behind the" in text and (manifest := own_source(self.situation, "Cargo.toml")):
+            yield Place(manifest, _first_line(manifest, r"\[dependencies"))
+
     def _not_exported(self) -> Iterator[Place]:
         """A function that exists but cannot be reached is put right where it is defined, not where it is called."""
         hidden = re.search(_NOT_EXPORTED, self.situation.failure.error.headline)
@@ -157,6 +168,8 @@ class Locator:
 
     def _named_files(self) -> Iterator[Place]:
         error = self.situation.failure.error
+        if error.kind is Kind.BUILD and any(map(self._may_be_at_fault, self._references)):
+            return
         named = mentioned_files(self.situation, f"{self.situation.request}\n{error.text}")
         tests = [
             source

@@ -1,6 +1,8 @@
 """The second rung: the model rewrites one region, and code turns that into an edit."""
 
+import re
 from dataclasses import dataclass
+from itertools import zip_longest
 
 from copilot.core.plan import EditFile
 from copilot.core.text import shorten
@@ -9,6 +11,8 @@ from copilot.fixes.guards import objection
 from copilot.fixes.locate import Locator
 from copilot.fixes.references import Place
 from copilot.fixes.region import Region
+from copilot.fixes.situation import Situation
+from copilot.fixes.source import Source
 from copilot.llm.model import Model, Prompt
 from copilot.llm.replies import code_blocks, prose
 from copilot.policy.redact import has_placeholder
@@ -51,7 +55,27 @@ async def rewrite(model: Model, locator: Locator, place: Place, region: Region, 
         raise Unusable("left part of the code out")
     if lines == list(source.lines):
         raise Unusable("changed nothing")
+    lines = _renamed_throughout(locator.situation, source, lines)
     if problem := objection(source, lines, is_test=locator.is_test(source)):
         raise Unusable(problem)
     # The embedded model's account of a bug is wrong more often than its fix.
     return Repair(source.edit(lines), "" if model.embedded else shorten(prose(reply), 300))
+
+
+def _renamed_throughout(situation: Situation, source: Source, lines: list[str]) -> list[str]:
+    """If the fix was one name for another, make it on every other line of the file with the same error."""
+    changed = [(old, new) for old, new in zip(source.lines, lines, strict=False) if old != new]
+    split = [(re.split(r"(\w+)", old), re.split(r"(\w+)", new)) for old, new in changed]
+    swaps = {pair for old, new in split for pair in zip_longest(old, new) if pair[0] != pair[1]}
+    message = situation.failure.error.headline.partition("error: ")[2].rpartition("’ ")[2]
+    if len(lines) != len(source.lines) or len(swaps) != 1 or not message:
+        return lines
+    ((old_name, new_name),) = swaps
+    if not (old_name and new_name and old_name.isidentifier() and old_name in message):
+        return lines
+    numbers = situation.all_said(rf"{re.escape(source.path.name)}:(\d+)\S* error: .*{re.escape(message)}")
+    same = {int(number) - 1 for number in numbers}
+    return [
+        re.sub(rf"\b{old_name}\b", lambda _: str(new_name), line) if index in same else line
+        for index, line in enumerate(lines)
+    ]

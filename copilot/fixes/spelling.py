@@ -1,8 +1,10 @@
 """What a mistyped name was meant to be."""
 
+import re
 from collections.abc import Collection, Iterable
 
 _LONGEST_NAME = 200
+_KEYBOARD = ("qwertyuiop", "asdfghjkl", "zxcvbnm")
 
 
 def closest(typed: str, names: Iterable[str], *, favoured: Collection[str] = ()) -> str | None:
@@ -14,24 +16,63 @@ def closest(typed: str, names: Iterable[str], *, favoured: Collection[str] = ())
     for name in names if 1 < len(typed) <= _LONGEST_NAME else ():
         if name == typed or abs(len(name) - len(typed)) > allowed or len(letters ^ set(name.lower())) > 2 * allowed:
             continue
-        if (slips := distance(lowered, name.lower())) <= allowed:
+        if (slips := distance(lowered, name.lower())) <= allowed and not _means_something_else(lowered, name.lower()):
             same_letters = sorted(lowered) == sorted(name.lower())
             ranked.append((slips, name not in favoured, not same_letters, name[0] != typed[0], -len(name), name))
     return min(ranked)[-1] if ranked else None
 
 
+def _means_something_else(first: str, second: str) -> bool:
+    """Another number, or the opposite, is no slip: release-2 for release-1, or uninstall for install."""
+    digits = [re.findall(r"\d", name) for name in (first, second)]
+    is_opposite = any(
+        f"{prefix}{first}" == second or f"{prefix}{second}" == first for prefix in ("un", "de", "no", "re")
+    )
+    return is_opposite or (all(digits) and digits[0] != digits[1])
+
+
+def is_slip_of_the_finger(typed: str, name: str) -> bool:
+    """Among short names nearly everything is one letter from something, so only the usual slips count."""
+    typed, name = typed.lower(), name.lower()
+    if sorted(typed) == sorted(name):
+        return True
+    if len(typed) != len(name):
+        return len(name) >= 3 or typed[-1] == typed[-2]
+    return len(name) >= 3 and all(
+        one == other or _are_neighbours(one, other) for one, other in zip(typed, name, strict=True)
+    )
+
+
+def _are_neighbours(first: str, second: str) -> bool:
+    places = [(row, keys.index(key)) for key in (first, second) for row, keys in enumerate(_KEYBOARD) if key in keys]
+    return len(places) == 2 and all(abs(one - other) <= 1 for one, other in zip(*places, strict=True))
+
+
 def meant(typed: str, names: Collection[str]) -> str | None:
-    """For a project's own few names, where a part of exactly one of them is also a fair guess."""
+    """For a project's own few names, where it is also a fair guess that each word typed stands for one of a name's."""
     if found := closest(typed, names):
         return found
-    if len(typed) < 3:
-        return None
-    partial = {name for name in names if name != typed and (_is_part(typed, name) or _is_part(name, typed))}
-    return partial.pop() if len(partial) == 1 else None
+    fitting = [name for name in set(names) if name != typed and _covers(name, typed)]
+    as_long = [name for name in fitting if len(_words(name)) == len(_words(typed))]
+    return next((group[0] for group in (as_long, fitting) if len(group) == 1), None)
 
 
-def _is_part(part: str, whole: str) -> bool:
-    return len(part) >= 3 and (whole.startswith(part) or any(whole.endswith(mark + part) for mark in "/:-_"))
+def _words(name: str) -> list[str]:
+    return re.findall(r"[a-z]+|\d+", name.lower())
+
+
+def _covers(name: str, typed: str) -> bool:
+    def is_alike(one: str, other: str) -> bool:
+        is_short_for = (
+            min(len(one), len(other)) >= 3 and not one.isdigit() and (one.startswith(other) or other.startswith(one))
+        )
+        return one == other or is_short_for
+
+    return (
+        len(typed) >= 3
+        and bool(_words(typed))
+        and all(any(is_alike(word, other) for other in _words(name)) for word in _words(typed))
+    )
 
 
 def distance(first: str, second: str) -> int:

@@ -14,6 +14,7 @@ from typing import Any
 import pexpect
 
 from copilot.terminal.bounded import BoundedOutput
+from copilot.terminal.family import Family
 from copilot.terminal.prompts import QUIET_S, Prompts
 
 _INTERRUPT, _END_OF_INPUT, _SUSPEND = b"\x03", b"\x04", b"\x1a"
@@ -43,6 +44,7 @@ class Relay:
         self.prompts = Prompts(child.child_fd, daemon.send if daemon.answers_prompts else None)
         # "interrupt", "timeout" or "prompt", if it did not end by itself.
         self.ended_by = ""
+        self.family = Family(child.pid or 0)
         self._child, self._keyboard, self._screen, self._daemon = child, keyboard, screen, daemon
         self._saved_mode = termios.tcgetattr(keyboard) if keyboard is not None else []
         self._to_child: list[bytes] = []
@@ -168,6 +170,7 @@ class Relay:
         is_ours = takes_signals or (self._daemon.answers_prompts and not self.prompts.is_persons_turn)
         if is_ours and _INTERRUPT in keys:
             self.ended_by = "interrupt"
+            self.family.take_note()
             self._interrupts += keys.count(_INTERRUPT)
         if not keys or self._interrupts >= _INTERRUPTS_BEFORE_KILL:
             self._stop("interrupt")
@@ -184,4 +187,5 @@ class Relay:
         os.kill(0, signal.SIGTSTP)
         tty.setraw(keyboard, termios.TCSADRAIN)
         os.killpg(group, signal.SIGCONT)
+        self._child.setwinsize(*terminal_size(self._screen))
         self._deadline += time.monotonic() - began

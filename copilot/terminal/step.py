@@ -37,33 +37,12 @@ def run_step(step: dict[str, Any], keyboard: int | None, screen: int | None, dae
                 relay.run(signals, step["timeout_s"])
         finally:
             if relay.ended_by or child.isalive():
-                _kill_session(child.pid or 0)
+                relay.family.kill()
                 child.wait()
             child.close()
     exit_code = child.exitstatus if child.exitstatus is not None else 128 + (child.signalstatus or 0)
     output = relay.prompts.scrubbed(relay.output.value())
     return {"exit_code": _EXIT_CODES.get(relay.ended_by, exit_code), "output": output, "ended_by": relay.ended_by}
-
-
-def _kill_session(leader: int) -> None:
-    """Everything that the step started, including what moved to a process group or a session of its own."""
-    import psutil
-
-    processes = {process.pid: process.info["ppid"] for process in psutil.process_iter(["ppid"])}
-    doomed = [pid for pid in processes if _session_of(pid) == leader]
-    for parent in doomed:
-        doomed += [pid for pid, its_parent in processes.items() if its_parent == parent and pid not in doomed]
-    with suppress(OSError):
-        os.killpg(leader, signal.SIGKILL)
-    for pid in doomed:
-        with suppress(OSError):
-            os.kill(pid, signal.SIGKILL)
-
-
-def _session_of(pid: int) -> int | None:
-    with suppress(OSError):
-        return os.getsid(pid) if pid else None
-    return None
 
 
 @contextmanager

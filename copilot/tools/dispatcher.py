@@ -22,6 +22,7 @@ from copilot.tools.tool import Data, ToolContext, ToolFailed
 from copilot.tools.trail import Call, Trail
 
 OUTPUT_TOKENS = 4000
+_TASK_WARNING = "This runs in the background, where `shco undo` does not cover it."
 
 
 @dataclass
@@ -106,7 +107,11 @@ class Dispatcher:
     async def _clear_call(self, call: Call, step: Step, hooked: HookResult) -> Step:
         unasked = max(self.unasked, Effect.WRITE if hooked.permission == "allow" else Effect.READ)
         starts_a_plan = call.caller == "agent" and unasked is Effect.READ
-        plan = Plan("", (step,), "Go ahead, and with the rest?" if starts_a_plan else "Run it?")
+        plan = Plan(
+            _TASK_WARNING if call.tool == "task_start" else "",
+            (step,),
+            "Go ahead, and with the rest?" if starts_a_plan else "Run it?",
+        )
         leave = await self.gate.clear(plan, unasked, show=False, must_ask=hooked.permission == "ask")
         _noting(leave, call)
         if leave.plan.steps[0] != step and isinstance(edited := leave.plan.steps[0], RunCommand):

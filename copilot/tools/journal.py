@@ -11,6 +11,7 @@ from pathlib import Path
 
 from copilot.core.errors import CopilotError
 from copilot.core.plan import EditFile
+from copilot.core.text import shorten
 from copilot.git.position import Position, way_back
 from copilot.git.repository import Repository
 from copilot.store.checkpoints import Checkpoints, Snapshot
@@ -70,15 +71,10 @@ class Journal:
         finally:
             await asyncio.to_thread(self._note_since, *before)
 
-    def take_back(self, names: set[str]) -> None:
-        """Restore these of the run's changes, except where something else has changed the file since."""
-        changes = self.run.changes
-        moves = {name: (changes[name].after, changes[name].before) for name in names & changes.keys()}
-        wanted = plan_restoration(self._checkpoints, moves).wanted
-        restore(self._checkpoints, wanted)
-        for name in wanted:
-            del changes[name]
-        save_run(self._checkpoints, self.run)
+    def name_run(self, what: str) -> None:
+        """A bare request is otherwise no help in telling runs apart."""
+        if self.run.title == "??":
+            self.run.title = f"?? ({shorten(what, 70)})"
 
     def mark(self) -> dict[str, Change]:
         return dict(self.run.changes)
@@ -86,13 +82,19 @@ class Journal:
     def changed_since(self, mark: dict[str, Change]) -> set[str]:
         return {name for name in mark.keys() | self.run.changes.keys() if mark.get(name) != self.run.changes.get(name)}
 
-    def go_back_to(self, mark: dict[str, Change]) -> None:
-        """Restore what the run has changed since, except where something else has changed the file too."""
+    def go_back_to(self, mark: dict[str, Change], names: set[str] | None = None, *, keep_for_redo: bool = True) -> None:
+        """Restore what the run has changed since, or those of these names, except where it has changed again."""
         changes, moves = self.run.changes, {}
-        for name in self.changed_since(mark):
+        for name in self.changed_since(mark) if names is None else names:
             left = changes[name].after if name in changes else mark[name].before
             moves[name] = (left, mark[name].after if name in mark else changes[name].before)
         wanted = plan_restoration(self._checkpoints, moves).wanted
+        if keep_for_redo and wanted:
+            undone = {name: Change(before=moves[name][1], after=moves[name][0]) for name in wanted}
+            save_run(
+                self._checkpoints,
+                Run(root=self.run.root, title=self.run.title, changes=undone, undone_ns=time.time_ns()),
+            )
         restore(self._checkpoints, wanted)
         for name in wanted:
             self.run.note(name, *moves[name])

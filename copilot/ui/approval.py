@@ -12,12 +12,20 @@ from prompt_toolkit.keys import Keys
 
 from copilot.config.paths import Paths
 from copilot.core.errors import Refused
+from copilot.core.events import Note
 from copilot.core.plan import EditFile, Effect, Plan, RunCommand, UseTool, Verdict
 from copilot.ipc.caller import Caller
 from copilot.ui.line_editor import edit_line
 from copilot.ui.screen import Screen
 
-_ANSWERS: dict[str, str] = {"y": "yes", "n": "no", "q": "no", Keys.Escape: "no", Keys.ControlD: "no"}
+_ANSWERS: dict[str, str] = {
+    "y": "yes",
+    "n": "no",
+    "q": "no",
+    Keys.Escape: "no",
+    Keys.ControlD: "no",
+    Keys.ControlZ: "no",
+}
 
 
 class Approval:
@@ -28,8 +36,9 @@ class Approval:
     async def ask(self, plan: Plan, verdict: Verdict) -> Plan:
         is_risky = verdict.effect >= Effect.RISKY
         if not self._caller.request.terminal.keyboard:
+            why = f" ({verdict.reason})" if verdict.effect > Effect.READ else ""
             raise Refused(
-                f"Not run: this needs approval ({verdict.reason}), and there is no terminal to ask on.",
+                f"Not run: this needs approval{why}, and there is no terminal to ask on.",
                 hint="Run it from a terminal." if is_risky else "Run it from a terminal, or add --auto.",
                 code="needs_approval",
             )
@@ -93,4 +102,7 @@ class Approval:
             draft.write_bytes(edit.after)
             argv = ["/bin/sh", "-c", f'{editor} "$1"', "sh", str(draft)]
             done = await self._caller.run_step(argv, request.cwd, request.env)
-            return draft.read_bytes() if done.exit_code == 0 else None
+            if done.exit_code == 0:
+                return draft.read_bytes()
+        self._screen.show(Note(f"`{editor}` ended with exit code {done.exit_code}, so nothing was changed."))
+        return None

@@ -16,7 +16,7 @@ from copilot.fixes.commands import FOR_A_TASK, listing, write_command
 from copilot.fixes.references import references
 from copilot.fixes.repair import Unusable
 from copilot.fixes.rules import fixes_for
-from copilot.llm.chat import CutOff
+from copilot.llm.conversation import CutOff
 from copilot.llm.model import Prompt
 from copilot.terminal.plain import plain_text
 from copilot.workflows.intent import follows_on
@@ -55,7 +55,7 @@ async def explain(session: Session, failure: Failure | None) -> Outcome:
     if language != "English":
         parts.append(f"Answer in {language or 'the language of the question'}.")
     answer = await _stream(session, Prompt(_EXPLAINER, "\n\n".join(parts), max_tokens=220))
-    return Outcome("", {"answer": answer})
+    return Outcome("", {"answer": answer}, suggestion="`??` offers a fix." if fix else None)
 
 
 def _background(session: Session) -> list[str]:

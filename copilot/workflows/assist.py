@@ -8,6 +8,7 @@ from pathlib import Path
 from copilot.context.failure import Failure
 from copilot.context.project import usual_command
 from copilot.core.errors import CopilotError, ModelError
+from copilot.core.events import Streamed
 from copilot.core.outcome import Outcome
 from copilot.core.text import shorten
 from copilot.shells.spool import Record
@@ -21,10 +22,18 @@ from copilot.workflows.recall import failed_record, files_changed_since, is_late
 from copilot.workflows.session import Session
 
 _NAMES_THE_BUILD = re.compile(r"(?i)\b(?:build|compil|make\b|test)|构建|编译|测试")
+_USAGE = """??                       fix the last failure
+?? why did that fail     explain it
+?? find big files        write a command, or carry out a task
+??! ...                  the same without asking, as far as policy allows
+shco undo                take back the last run; `shco --help` has the rest"""
 
 
 async def assist(session: Session) -> Outcome:
     text, record = session.asked.text, failed_record(session)
+    if text.strip() in ("help", "-h", "--help"):
+        session.dispatcher.gate.emit(Streamed(_USAGE))
+        return Outcome()
     just_failed = record.command if record and is_latest(session, record) else None
     intent = intent_of(text, just_failed=just_failed, piped=bool(session.request.piped))
     # A failure that was left behind in another project is not what "fix the build" means here.
@@ -33,7 +42,7 @@ async def assist(session: Session) -> Outcome:
     if intent is Intent.EXPLAIN:
         return await _explain(session, record if record and is_about_a_failure(text, record.command) else None)
     if intent is Intent.COMMAND or has_several_steps(text):
-        if await session.model.calls_tools():
+        if await session.has_agent():
             failure = await recorded_failure(session, record) if record and just_failed else None
             return await delegate(session, failure, may_offer=True)
         if intent is Intent.COMMAND:
@@ -51,7 +60,7 @@ async def _explain(session: Session, record: Record | None) -> Outcome:
         return await explain(session, None)
     if record:
         return await explain(session, await recorded_failure(session, record))
-    return await (delegate(session) if await session.model.calls_tools() else explain(session, None))
+    return await (delegate(session) if await session.has_agent() else explain(session, None))
 
 
 async def _without_tools(session: Session) -> Outcome:
@@ -63,7 +72,7 @@ async def _fix(session: Session, failure: Failure, *, is_stale: bool = False) ->
     try:
         return await ladder.climb()
     except CopilotError as unfixed:
-        if unfixed.code != "not_fixed" or not await session.model.calls_tools():
+        if unfixed.code not in ("not_fixed", "not_installed") or not await session.has_agent():
             raise
         try:
             return await delegate(session, ladder.standing, must_pass=True)
@@ -77,7 +86,8 @@ async def _fix(session: Session, failure: Failure, *, is_stale: bool = False) ->
 async def _without_a_failure(session: Session) -> Outcome:
     text, piped = session.asked.text, session.request.piped
     # Anything more than "fix the build" may name a task that the usual command would not prove.
-    if (len(text.split()) > 4 or not _NAMES_THE_BUILD.search(text)) and text and await session.model.calls_tools():
+    is_more = len(text.split()) > 4 or not _NAMES_THE_BUILD.search(text)
+    if text and is_more and not piped and await session.has_agent():
         return await delegate(session, may_offer=True)
     wants_tests = bool(re.search(r"(?i)\btests?\b|测试", text))
     folders = (session.cwd, session.workspace.root) if _NAMES_THE_BUILD.search(text) or piped else ()
@@ -91,10 +101,10 @@ async def _without_a_failure(session: Session) -> Outcome:
                     session, failure, "No failure is on record. This shows what is wrong:", "Run it?"
                 )
             return await _fix(session, failure)
+    if text and await session.has_agent():
+        return await delegate(session, may_offer=True)
     if piped:
         return await explain(session, None)
-    if text and await session.model.calls_tools():
-        return await delegate(session, may_offer=True)
     if has_several_steps(text) or (len(text.split()) > 3 and not _NAMES_THE_BUILD.search(text)):
         return await _without_tools(session)
     raise CopilotError(

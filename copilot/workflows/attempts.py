@@ -17,7 +17,7 @@ from copilot.fixes.progress import as_fix
 from copilot.fixes.references import Place
 from copilot.fixes.region import Region
 from copilot.fixes.repair import Unusable, region_lines, rewrite
-from copilot.llm.chat import CutOff
+from copilot.llm.conversation import CutOff
 from copilot.workflows.session import Session
 
 Target = tuple[Place, Region] | None
@@ -55,7 +55,7 @@ class Attempts:
         locator = Locator(self._session.situation(failure))
         order = await asyncio.to_thread(self._order, locator)
         # With no place to look at, a model that can look round should do that rather than guess again.
-        is_blind = order == [None] and await self._session.model.calls_tools()
+        is_blind = order == [None] and await self._session.has_agent()
         while self._made.total() < (1 if is_blind else self._session.model.settings.repair_attempts):
             target = order[self._made.total() % len(order)]
             key = target and target[1]

@@ -42,7 +42,7 @@ async def delegate(
 
 async def resume(session: Session) -> Outcome:
     state, steps = session.state, session.dispatcher.steps
-    if not await session.model.calls_tools():
+    if not await session.has_agent():
         raise CopilotError(
             "This run needs a model that calls tools.", hint="Choose the model that began it.", code="no_agent"
         )
@@ -114,7 +114,7 @@ async def _still_failing(session: Session, check: Check) -> Failure | None:
 def _not_fixed(session: Session, failure: Failure) -> CopilotError:
     session.state.status = "finished"
     session.dispatcher.journal.go_back_to(session.kept_changes)
-    hint = "The files are as they were. Add a hint after `??`; it remembers this conversation."
+    hint = "Its changes were taken back; `shco undo --redo` restores them. A follow-up `??` remembers this."
     return CopilotError(f"Not fixed: `{shorten(failure.command, 60)}` still fails.", hint=hint, code="not_fixed")
 
 

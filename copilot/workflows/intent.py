@@ -22,7 +22,8 @@ _FIX = _any_of(
     r"fix repair unbreak debug solve resolve correct_(?:it|this|that) sort_(?:it|this|that)_out make_.{1,40}_(?:work"
     r"|pass|build"
     r"|compile|run|green) get_.{1,40}_(?:working|passing|running|building|compiling|green|to_\w+) repar\w+ arr[eé]gl\w+"
-    r" corrig\w+ corríge\w+ soluci[oó]n\w+ répar\w+ beheb\w* korrigier\w* consert\w+ sistema(?:lo)?(?=$) почин\w+"
+    r" corrig\w+ corríge\w+ soluci[oó]n\w+ répar\w+ beheb\w* korrigier\w* consert\w+ sistema(?:lo)?(?=$) zum_laufen"
+    r" que_funcione que_ça_marche faça_funcionar почин\w+"
     r" исправ\w+",
     "修复 修好 修一下 修正 解决 跑起来 跑通 搞定 帮我修 帮我改 直して 治して 고쳐 수정 해결",
 )

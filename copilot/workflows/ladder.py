@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import re
 import shlex
 from dataclasses import replace
 
@@ -15,10 +16,12 @@ from copilot.fixes.fix import Fix, grouped
 from copilot.fixes.limits import Limits
 from copilot.fixes.progress import made_progress
 from copilot.fixes.rules import fixes_for
+from copilot.fixes.rules.programs import is_well_known, unknown_programs
 from copilot.fixes.source import is_test
 from copilot.workflows.attempts import Attempts
 from copilot.workflows.recall import run_again, step_for, with_output
 from copilot.workflows.session import Session
+from copilot.workflows.unproven import Unproven
 
 MOST_FIXES = 16
 
@@ -34,33 +37,32 @@ class Ladder:
         self._limits = Limits.of(session.asked.text)
         self._attempts = Attempts(session, self._limits)
         self._offered: set[object] = set()
-        # What has been changed on the strength of progress alone. It stays only if the command passes in the end.
-        self._unproven: set[str] = set()
+        self._unproven = Unproven(session)
+        self._has_edited = False
 
     async def climb(self) -> Outcome:
         try:
             await self._until_it_passes()
         except BaseException:
-            self._take_back_unproven()
+            self._unproven.take_back({}, "The files are as they were.")
             raise
         self._session.settle()
         data = {"fixed": bool(self._offered), "command": self._failure.command}
         shown = f"`{shorten(self._failure.command, 60)}`"
         if not self._offered:
             return Outcome(f"{shown} passes, so there is nothing to fix.", data)
-        hint = "`shco undo` takes the edit back." if self._unproven else None
+        hint = "`shco undo` takes the edit back." if self._has_edited and self._unproven.stand else None
         return Outcome(f"Fixed: {shown} passed.", data, suggestion=hint)
 
     async def _until_it_passes(self) -> None:
         while self._failure.exit_code:
-            self.standing = (
-                self.standing if self._unproven & self._dispatcher.journal.run.changes.keys() else self._failure
-            )
+            self.standing = self.standing if self._unproven.stand else self._failure
             if len(self._offered) >= MOST_FIXES:
                 raise self._not_fixed()
             if fix := await asyncio.to_thread(self._next_rule):
                 await self._try(fix, by_model=False)
                 continue
+            self._require_program()
             self._require_model()
             if self._failure.output is None:
                 self._failure = await with_output(self._session, self._failure)
@@ -72,6 +74,15 @@ class Ladder:
             else:
                 raise self._not_fixed()
             self._is_stale = False
+
+    def _require_program(self) -> None:
+        for invocation in unknown_programs(self._session.situation(self._failure)):
+            if is_well_known(name := invocation.words[0].text):
+                raise CopilotError(
+                    f"`{name}` is not installed, or not on PATH.",
+                    hint="Install it with your package manager.",
+                    code="not_installed",
+                )
 
     def _require_model(self) -> None:
         """Output is worth getting for the rules alone, so a missing model only counts once there is some."""
@@ -92,18 +103,19 @@ class Ladder:
 
     async def _try(self, fix: Fix, *, by_model: bool) -> None:
         self._offered.add(_identity(fix))
+        self._dispatcher.journal.name_run(self._session.model.redactor.redact(_summary(fix, self._session)))
         journal = self._dispatcher.journal
         before, by = journal.mark(), "model" if by_model else "rule"
         try:
             after = await (self._try_edit(fix, fix.edit, by) if fix.edit else self._try_command(fix, by))
         finally:
-            changed = journal.changed_since(before)
-            self._unproven |= changed if fix.edit or by_model else set()
+            if fix.edit or by_model:
+                self._unproven.add(before, by_command=not fix.edit)
+        changed = journal.changed_since(before)
         if by_model and not fix.edit and (touched := [name for name in changed if self._is_off_limits(name)]):
             self._session.note(f"That changed {touched[0]}, so it does not count.")
         elif not after.exit_code:
             self._failure = after
-            self._unproven = self._unproven if fix.edit or len(self._offered) > 1 else set()
             return
         elif await asyncio.to_thread(self._is_progress, fix, after, by_model):
             self._session.tried.append(_summary(fix, self._session))
@@ -113,8 +125,8 @@ class Ladder:
         self._session.tried.append(_summary(fix, self._session))
         self._attempts.learn(fix, after)
         if fix.edit or by_model:
-            journal.go_back_to(before)
-            self._session.note("That did not fix it, so it was taken back." if changed else "That did not fix it.")
+            self._session.note("That did not fix it.")
+            self._unproven.take_back(before, "It was taken back.")
 
     def _is_progress(self, fix: Fix, after: Failure, by_model: bool) -> bool:
         before, now = self._session.situation(self._failure), self._session.situation(after)
@@ -132,6 +144,8 @@ class Ladder:
         plan = await self._dispatcher.clear(Plan(fix.diagnosis, (edit, check), "Apply and run?"), by=by)
         assert isinstance(plan.steps[0], EditFile) and isinstance(plan.steps[1], RunCommand)
         await self._dispatcher.apply(plan.steps[0])
+        self._unproven.wrote(plan.steps[0])
+        self._has_edited = True
         result = await self._dispatcher.run(plan.steps[1])
         if result.passed and self._session.request.asked:
             self._dispatcher.caller.add_to_history(fix.command)
@@ -140,6 +154,9 @@ class Ladder:
     async def _try_command(self, fix: Fix, by: str) -> Failure:
         here, folder = self._session.cwd.resolve(), (fix.folder or self._failure.cwd).resolve()
         line = fix.line if folder == here else f"cd {_spelled(folder, here)} && {grouped(fix.line)}"
+        # Going back to where it failed is no part of the fix, so the user's shell stays where it is.
+        if folder != here and not (fix.folder or re.search(r"(?:^|&& )(?:cd|\.|export|source|set) ", fix.line)):
+            line = f"({line})"
         proposed = step_for(self._session, line, self._session.cwd)
         step = (await self._dispatcher.clear(Plan(fix.diagnosis, (proposed,)), by=by)).steps[0]
         assert isinstance(step, RunCommand)
@@ -151,19 +168,13 @@ class Ladder:
         command = fix.line if repeats and not self._session.request.asked else fix.command
         return _after(replace(self._failure, command=command, cwd=folder), result)
 
-    def _take_back_unproven(self) -> None:
-        journal = self._dispatcher.journal
-        if names := self._unproven & journal.run.changes.keys():
-            journal.take_back(names)
-            self._session.note("The files are as they were.")
-
     def _error_text(self) -> str:
         headline = plain_headline(self._failure.error, self._failure.cwd)
         return f": {headline}" if headline else "."
 
     def _not_fixed(self) -> CopilotError:
         tried = "; ".join(dict.fromkeys(self._session.tried))
-        kept = set(self._dispatcher.journal.run.changed_files) - self._unproven
+        kept = set(self._dispatcher.journal.run.changed_files) - self._unproven.names
         hints = [
             *([f"Tried: {shorten(tried, 300)}."] if tried else []),
             *(["`shco undo` takes back what those commands changed."] if kept else []),

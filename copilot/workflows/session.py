@@ -23,6 +23,9 @@ from copilot.shells.spool import Record
 from copilot.store.runs import Change
 from copilot.tools.dispatcher import Dispatcher
 
+# In less, the tools and the instructions would leave no room to work. Ollama's default is below it.
+SMALLEST_AGENT_WINDOW = 6000
+
 
 @dataclass
 class Session:
@@ -58,6 +61,9 @@ class Session:
     def cwd(self) -> Path:
         """Where the user's shell is now: a command that it ran may have moved it."""
         return Path(self.request.cwd)
+
+    async def has_agent(self) -> bool:
+        return await self.model.calls_tools() and await self.model.window_tokens() >= SMALLEST_AGENT_WINDOW
 
     def note(self, text: str) -> None:
         self.dispatcher.gate.emit(Note(text))

@@ -1,5 +1,6 @@
 """`shco undo`: put back what the last run changed, and nothing else."""
 
+import os
 import time
 from pathlib import Path
 
@@ -28,6 +29,8 @@ def undo(paths: Paths, cwd: Path, *, redo: bool = False) -> Outcome:
     git_command = None if redo else run.git_way_back
     lines = [f"{'Redid' if redo else 'Undid'}: {run.title}"]
     lines += [f"  {label} {_listed(names)}" for label, names in (("restored", restored), ("removed", removed)) if names]
+    folders = [f"{name}/" for name in wanted if not wanted[name] and os.path.dirname(name) not in wanted]
+    lines += [f"  removed {_listed(folders)}"] if folders and not files else []
     lines += [f"  kept {_listed(kept)}, changed since"] if kept else []
     lines += [f"  could not restore {_listed(unheld)}: not in the checkpoint"] if unheld else []
     lines += [f"The run also moved git's HEAD. To go back: {git_command}"] if git_command else []
@@ -38,7 +41,7 @@ def undo(paths: Paths, cwd: Path, *, redo: bool = False) -> Outcome:
 
 
 def _find_run(paths: Paths, cwd: Path, redo: bool) -> Run:
-    runs = [run for run in recent_runs(paths) if bool(run.undone_ns) == redo]
+    runs = [run for run in recent_runs(paths) if bool(run.undone_ns) == redo and (run.changes or run.git_way_back)]
     if redo:
         runs.sort(key=lambda run: -(run.undone_ns or 0))
     for run in runs:

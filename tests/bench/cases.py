@@ -1,6 +1,6 @@
 """How many broken projects get fixed: `python -m tests.bench.cases FOLDER_OR_FILE...`
 
-Each case is typed into a real shell in a sandbox, and every question that defaults to yes is answered with yes.
+Each case is typed into a real shell in a sandbox, and every question is answered with yes.
 """
 
 import argparse
@@ -35,7 +35,7 @@ def attempt(case, shell_name, model, *, in_tmux=True):
         while wait_until(lambda: shell.is_asking() or shell.has_new_prompt(), shell.screen, PATIENCE_S):
             if shell.has_new_prompt():
                 break
-            shell.answer("Enter")
+            shell.answer("y")
         seconds = time.monotonic() - began
         screen = shell.wait_for_prompt()
         intact = all(

@@ -37,7 +37,7 @@ def test_risky_asks_under_the_bang_and_defaults_to_no(machine, fake_model, shell
 def test_keys_typed_ahead_do_not_answer(machine, fake_model, shell):
     fake_model.will_stall("```\n")
     shell.enter("?? create a file")
-    shell.wait_for("Writing a command")
+    shell.wait_for("Thinking")
     shell.type("y\n")
     shell.wait_for("y\n")
     fake_model.release("touch X\n```")
@@ -107,12 +107,24 @@ def test_ctrl_c_ends_the_step_and_its_children(machine, fake_model, shell):
     assert shell.run("stty -a") == modes
 
 
+@pytest.mark.parametrize("ending", ["C-c", "Enter"])
+def test_what_the_user_saves_during_a_check_is_never_taken_back(machine, fake_model, shell, ending):
+    machine.write({"notes": "old"})
+    checking_with(machine, fake_model, shell, "echo checking | rev; read line; false")
+    shell.wait_for("gnikcehc")
+    saved = {"notes": "mine", "new": "mine", "app.c": WORKING_C + "// mine\n"}
+    machine.write(saved)
+    shell.press(ending)
+    assert "Left alone, since it changed while the check ran: app.c, new, notes." in shell.wait_for_prompt()
+    assert {name: machine.read(name) for name in saved} == saved
+
+
 @pytest.mark.parametrize("moment", ["thinking", "asking", "running"])
 def test_ctrl_c_at_any_moment(machine, fake_model, shell, moment):
     fake_model.will_stall() if moment == "thinking" else fake_model.will_say(fenced("echo begun | rev; cat"))
     shell.enter("?? show something")
     if moment == "thinking":
-        shell.wait_for("Writing a command")
+        shell.wait_for("Thinking")
     elif moment == "asking":
         shell.wait_for("e=edit]")
     else:

@@ -92,6 +92,14 @@ def test_it_runs_where_the_command_failed(machine, fake_model, shell):
     assert (machine.project / "lib/app").exists()
 
 
+def test_a_fix_for_an_earlier_failure_leaves_the_shell_where_it_is(machine, shell):
+    machine.write({"notes": "read\n", "sub/a": "", ".git/HEAD": ""})
+    for line in ("cat notse", "cd sub"):
+        shell.run(line)
+    assert "read\n✓" in shell.run("??!")
+    assert shell.run("pwd") == str(machine.project / "sub")
+
+
 def test_an_error_that_may_be_out_of_date_is_not_acted_on(machine, fake_model, shell):
     machine.write(BROKEN_BUILD | {"good.c": WORKING_C})
     shell.run("make")

@@ -22,6 +22,11 @@ MAIN = "int main(int n, char **v) { return %s; }\n"
         ("gti --version", {}, "", "git --version"),
         ("echo 'a b' | gerp \"a b\"", {}, "", "echo 'a b' | grep \"a b\""),
         ("LS -a", {}, "", "ls -a"),
+        ("ls-la", {}, "", "ls -la"),
+        ("ls –l —all", {}, "", "ls -l --all"),
+        ("COLOUR = red", {}, "", "COLOUR=red"),
+        ("mv a doc/", {"a": "", "docs/b": ""}, "", "mv a docs/"),
+        ("./make-docs.sh", {"bin/make_docs.sh": "#!/bin/sh\n"}, "chmod +x bin/*", "bin/make_docs.sh"),
         ("cd..", {}, "", "cd .."),
         ("$ echo hi", {}, "", "echo hi"),
         ("tidy.sh now", {"tidy.sh": "#!/bin/sh\n"}, "chmod +x tidy.sh", "./tidy.sh now"),
@@ -104,6 +109,11 @@ def test_a_script_that_reads_beside_itself(fixed):
     assert fixed("python3 job/run.py", files) == "in job: python3 run.py"
 
 
+@pytest.mark.parametrize("command", ["rg a", "uv sync", "tree", "pnpm install", "code ."])
+def test_a_well_known_program_is_no_typo(machine, command):
+    assert list(fixes_for(described(machine, command, None, 127))) == []
+
+
 def test_a_bash_script_given_to_sh(machine):
     machine.write({"a.sh": "#!/bin/bash\n"})
     assert next(fixes_for(described(machine, "sh a.sh", None, 2))).line == "bash a.sh"
@@ -119,6 +129,12 @@ def test_a_program_under_its_other_name(machine):
     ("command", "files"),
     [
         ("zzqqxxjj", {}),
+        ("rn notes", {"notes": ""}),
+        ("gco main", {}),
+        ("make unpackage", MAKEFILE),
+        ("make package-all", MAKEFILE),
+        ("cat day2.txt", {"day1.txt": ""}),
+        ("cp notse notes", {"notes": ""}),
         ("make nonsense", MAKEFILE),
         ("make", {"Makefile": "all:\n\tfalse\n"}),
         ("make", {"a/Makefile": "all:\n", "b/Makefile": "all:\n"}),

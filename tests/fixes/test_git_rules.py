@@ -14,6 +14,8 @@ LOCAL_EDIT = "perl -pi -e 's/^1$/one/' list\n"
     ("command", "setup", "expected"),
     [
         ("git -C . stauts -s", CLONE, "git -C . status -s"),
+        ("git unstage list", CLONE, "git restore --staged list"),
+        ("git log -oneline", CLONE, "git log --oneline"),
         ("git stash lsit", CLONE, "git stash list"),
         ("git switch topic/serach", CLONE, "git switch topic/search"),
         ("git checkout search", CLONE, "git checkout topic/search"),

@@ -87,6 +87,12 @@ CART = "def other():\n    pass\n\ndef total(a):\n    return a[0]\n"
             "A.java",
             'Integer.parseInt("x");',
         ),
+        (
+            "gcc -g -fsanitize=address a.c && ./a.out",
+            {"a.c": "#include <stdlib.h>\nint main(void) {\nchar *p = malloc(1);\np[1] = 0;\n}"},
+            "a.c",
+            "p[1] = 0;",
+        ),
         ("bash a.sh", {"a.sh": "set -eu\necho start\necho $nope\n"}, "a.sh", "echo $nope"),
     ],
 )

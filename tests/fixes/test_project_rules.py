@@ -114,3 +114,42 @@ def test_an_import_cycle_is_broken_where_the_import_can_wait(fixed):
     }
     after = fixed("python3 -c 'import a; a.Base().make()'", files)
     assert after.splitlines()[2:] == ['        """Doc."""', "        from b import Child", "", "        return Child()"]
+
+
+SPLIT = {
+    "src/go.c": "int part(void);\nint main(void) { return part(); }",
+    "src/part.c": "int part(void) {\nreturn 0; }",
+}
+ROOT = {"go.c": "#include <math.h>\nint main(int n) { return cbrt(n); }"}
+
+
+@pytest.mark.parametrize(
+    ("files", "before", "after"),
+    [
+        (SPLIT, "O = src/go.o\ngo: $(O)\n\tcc -o go $(O)\nsrc/go.o: src/go.c\n", "O = src/go.o src/part.o\n"),
+        (SPLIT, "go: src/go.c\n\tcc -o go src/go.c\n", "go: src/go.c src/part.c\n\tcc -o go src/go.c src/part.c\n"),
+        (ROOT, "go: go.c\n\tcc -o go go.c\n", "go: go.c\n\tcc -o go go.c -lm\n"),
+        (ROOT, "go: go.o\n", "LDLIBS += -lm\n"),
+    ],
+)
+def test_what_a_makefile_does_not_link(fixed, files, before, after):
+    assert fixed("make", files | {"Makefile": before}).startswith(after)
+
+
+@pytest.mark.parametrize(
+    ("library", "added"),
+    [
+        ("add_library(bits src/part.c)", "target_link_libraries(go PRIVATE bits)"),
+        ("", "target_sources(go PRIVATE src/part.c)"),
+    ],
+)
+def test_what_cmake_does_not_link(fixed, library, added):
+    lists = f"cmake_minimum_required(VERSION 3.13)\nproject(a C)\n{library}\nadd_executable(go src/go.c)\n"
+    assert (
+        fixed("cmake --build b", SPLIT | {"CMakeLists.txt": lists}, "cmake -B b", needs="cmake") == f"{lists}{added}\n"
+    )
+
+
+def test_json_commas(fixed):
+    files = {"c.json": '{\n"a": ",]"\n"b": [1, 2,],\n}\n'}
+    assert fixed("python3 -c 'import json; json.load(open(\"c.json\"))'", files) == '{\n"a": ",]",\n"b": [1, 2]\n}\n'

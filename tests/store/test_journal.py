@@ -49,7 +49,7 @@ def test_a_failed_attempt_is_taken_back_and_leaves_nothing_to_undo(project):
     journal = project.edit("a.txt", "attempt")
     project.run("mkdir out; touch out/x; mv src lib; ln -s lib src", journal=journal)
 
-    journal.take_back(set(journal.run.changes))
+    journal.go_back_to({})
 
     assert project.tree() == before
     with pytest.raises(CopilotError, match="nothing to undo"):
@@ -60,7 +60,7 @@ def test_taking_back_spares_later_edits_and_files_not_named(project):
     journal = project.run("echo run | tee a.txt b.txt run.sh")
     project.sh("echo mine > a.txt")
 
-    journal.take_back({"a.txt", "b.txt"})
+    journal.go_back_to({}, {"a.txt", "b.txt"})
 
     assert project.sh("cat a.txt b.txt run.sh").split() == ["mine", "b", "run"]
 
@@ -74,7 +74,7 @@ def test_python_never_runs_the_bytecode_of_an_earlier_attempt(project):
     journal = project.edit("module.py", "print(2)\n")
     assert project.sh(python) == "2"
 
-    journal.take_back({"module.py"})
+    journal.go_back_to({}, {"module.py"})
     assert project.sh(python) == "1"
 
 

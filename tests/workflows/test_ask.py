@@ -67,6 +67,14 @@ def test_progress_that_ends_in_no_pass_is_taken_back(machine, fake_model):
     assert not (machine.project / "a.o").exists()
 
 
+def test_one_renaming_is_made_wherever_the_compiler_complains(machine, fake_model):
+    uses = "".join(f"int f{n}(struct s *p) {{\n    return p->size;\n}}\n\n" for n in range(40))
+    machine.write({"Makefile": "a.o:\n\tcc -c a.c\n", "a.c": f"struct s {{ int count; }};\nint size;\n\n{uses}"})
+    fake_model.will_say(fenced("int f0(struct s *p) {\n    return p->count;\n}"))
+    assert machine.shco("ask", "--auto", "fix the build")[0] == 0
+    assert (machine.read("a.c").count("p->count"), machine.read("a.c").count("size")) == (40, 1)
+
+
 def test_a_failing_test_leads_to_the_code(machine, fake_model):
     machine.write(SUMS)
     fake_model.will_say(fenced("def add(a, b):\n    return a + b"))

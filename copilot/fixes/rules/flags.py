@@ -7,25 +7,14 @@ from collections.abc import Iterator
 
 from copilot.core.files import read_text_or_empty
 from copilot.fixes.fix import Fix
+from copilot.fixes.linking import UNDEFINED, defining_source, libraries_for
 from copilot.fixes.situation import Situation
 
 COMPILERS = ("gcc", "cc", "clang", "g++", "c++", "clang++")
-UNDEFINED = r"undefined (?:reference to [`‘']|symbol: )([^'’\n]+)"
-_LIBRARIES = {
-    "-lm": r"(?:a?(?:sin|cos|tan)h?|atan2|sqrt|cbrt|pow|exp2?|log(?:2|10|1p)?|floor|ceil|l?round|trunc|fmod|hypot"
-    r"|fm(?:in|ax)|erfc?|[lt]gamma)[fl]?",
-    "-pthread": r"pthread_\w+|sem_\w+",
-    "-ldl": r"dl(?:open|sym|close|error)",
-    "-lrt": r"shm_\w+|timer_\w+|mq_\w+",
-    "-lz": r"(?:in|de)flate\w*|(?:un)?compress(?:2|Bound)?|crc32|adler32|gz[a-z]+|zlibVersion",
-    "-lcrypto": r"EVP_\w+|SHA\d+\w*|RAND_bytes",
-    "-lssl": r"SSL_\w+",
-    "-lcurl": r"curl_\w+",
-    "-lsqlite3": r"sqlite3_\w+",
-    "-lncurses": r"initscr|endwin",
-    "-lreadline": r"readline|add_history",
-    "-lcrypt": r"crypt(?:_r)?",
-    "-fopenmp": r"omp_\w+|GOMP_\w+",
+_ADDED_TO_CPP = {
+    "17": "optional variant any string_view filesystem clamp byte",
+    "20": "span ranges views numbers format jthread source_location bit_cast popcount erase_if integral same_as",
+    "23": "expected print println",
 }
 # The program, what it says, the flag, and why.
 _MISSING_FLAGS = (
@@ -33,19 +22,8 @@ _MISSING_FLAGS = (
     ("rm", r"[Ii]s a directory", "-r", "Removing a folder needs -r."),
     ("grep", r"Is a directory", "-r", "Searching a folder needs -r."),
     ("scp", r"not a regular file", "-r", "Copying a folder needs -r."),
-    ("mkdir", r"mkdir: .*(?:No such file or directory|File exists)", "-p", "Making nested folders needs -p."),
+    ("mkdir", r"mkdir: .*No such file or directory", "-p", "Making nested folders needs -p."),
 )
-
-
-def libraries_for(symbols: list[str]) -> list[str]:
-    return [flag for flag, names in _LIBRARIES.items() if any(re.fullmatch(names, symbol) for symbol in symbols)]
-
-
-def defining_source(situation: Situation, symbol: str) -> list[str]:
-    name = re.escape(re.split(r"[(\[]", symbol)[0].rpartition("::")[2])
-    definition = re.compile(rf"(?m)^(?!static|extern|\s|#)[^;=(\n]*\b{name}\s*(?:\([^;{{]*\)[\w\s]*(?::[^;{{]*)?\{{|=)")
-    sources = [file for file in situation.files if file.suffix in (".c", ".cc", ".cpp", ".cxx")][:500]
-    return [str(file) for file in sources if definition.search(read_text_or_empty(file))]
 
 
 def missing_flag(situation: Situation) -> Iterator[Fix]:
@@ -74,10 +52,16 @@ def missing_at_link_time(situation: Situation) -> Iterator[Fix]:
 
 
 def language_standard(situation: Situation) -> Iterator[Fix]:
-    needed = situation.said(r"only available (?:with|from) ['‘]?(?:-std=)?([cC]\+\+\w\w)|use option ['‘]?-std=(c\d\d)")
-    for invocation in situation.running(*COMPILERS) if needed else ():
-        assert needed
-        flag = f"-std={(needed[1] or needed[2]).lower()}"
+    years = situation.all_said(r"only available (?:with|from) ['‘]?(?:-std=)?[cC]\+\+(\d\d)")
+    names = situation.all_said(r"['‘](?:std::)?(\w+)['’] (?:is not a member of|in namespace|has not been declared)")
+    years += [year for year, added in _ADDED_TO_CPP.items() if set(names) & set(added.split())]
+    for_c = situation.said(r"use option ['‘]?(-std=c\d\d)")
+    for invocation in situation.running(*COMPILERS) if years or for_c else ():
+        flag = for_c[1] if for_c else f"-std=c++{max(years)}"
+        # With no flag, a name of C++17 is unknown because its header is missing.
+        given = next((text[-2:] for text in invocation.arguments if text.startswith("-std=")), "" if for_c else "17")
+        if not for_c and given not in ("98", "03", "0x") and given >= flag[-2:]:
+            continue
         present = next((word for word in invocation.words if word.text.startswith("-std=")), None)
         line = situation.with_word(present, flag) if present else situation.with_inserted(invocation.words[0], flag)
         yield Fix(f"The code needs {flag}.", line)

@@ -16,6 +16,19 @@ _EVERYDAY = frozenset(
     " stash status switch tag".split()
 )
 _TAKES_BRANCH = frozenset("checkout switch merge rebase log diff show cherry-pick pull push fetch".split())
+_USUAL_ALIASES = {
+    "st": "status",
+    "co": "checkout",
+    "ci": "commit",
+    "br": "branch",
+    "unstage": "restore --staged",
+    "unadd": "restore --staged",
+    "amend": "commit --amend",
+    "move": "mv",
+    "rename": "mv",
+    "history": "log",
+    "branches": "branch",
+}
 _ACTIONS = {
     "stash": "apply branch clear drop list pop push save show",
     "remote": "add get-url prune remove rename set-url show update",
@@ -29,6 +42,13 @@ def _calls(situation: Situation, *subcommands: str) -> Iterator[tuple[Invocation
         operands = invocation.operands(*_TAKES_VALUE)
         if operands and (not subcommands or operands[0].text in subcommands):
             yield invocation, operands[0], operands[1:]
+
+
+def word_from_another_tool(situation: Situation) -> Iterator[Fix]:
+    for invocation, word, _ in _calls(situation, *_USUAL_ALIASES):
+        if word.text not in situation.git(invocation).subcommands():
+            line, spelled = situation.command, _USUAL_ALIASES[word.text]
+            yield Fix(f"In git, `{word.text}` is `{spelled}`.", line[: word.start] + spelled + line[word.end :])
 
 
 def mistyped_git_subcommand(situation: Situation) -> Iterator[Fix]:

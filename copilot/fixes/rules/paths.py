@@ -10,11 +10,11 @@ from copilot.context.project import MAKEFILES, make_targets, nearest, package_se
 from copilot.fixes.fix import Fix
 from copilot.fixes.references import references
 from copilot.fixes.situation import Invocation, Situation
-from copilot.fixes.spelling import closest
+from copilot.fixes.spelling import closest, meant
 from copilot.policy.parse import Word
 
 _NOT_THERE = (
-    r"(?i)no such file|not found|cannot (?:find|access|stat|open)|can't open|does not exist|did not match|ENOENT"
+    r"(?i)no such file|not a directory|not found|cannot (?:find|access|stat|open)|can't open|does not exist|did not match|ENOENT"
 )
 _MANIFESTS = {
     **dict.fromkeys(("make", "gmake"), MAKEFILES),
@@ -117,7 +117,7 @@ def _missing_paths(situation: Situation) -> Iterator[tuple[Invocation, Word]]:
 
 def mistyped_path(situation: Situation) -> Iterator[Fix]:
     for invocation, word in _missing_paths(situation):
-        if spelled := _respelled(situation, invocation, word.text):
+        if (spelled := _respelled(situation, invocation, word.text)) and spelled not in invocation.arguments:
             yield Fix(f"There is no {word.text}, but there is {spelled}.", situation.with_word(word, spelled))
 
 
@@ -130,7 +130,7 @@ def _respelled(situation: Situation, invocation: Invocation, text: str) -> str |
         names = os.listdir(folder) if os.path.isdir(folder) and os.access(folder, os.R_OK) else []
         if invocation.program == "cd" or index < len(parts) - 1:
             names = [name for name in names if (folder / name).is_dir()]
-        same_stem = [name for name in names if name.rpartition(".")[0] == part]
+        same_stem = [name for name in names if part in (name.rpartition(".")[0], name.replace(".tgz", ".tar.gz"))]
         name = same_stem[0] if len(same_stem) == 1 else closest(part, names)
         # main.o is no typo for main.c: it has not been built.
         if not name or (Path(name).stem == Path(part).stem and Path(part).suffix in (".o", ".a", ".class")):
@@ -154,6 +154,8 @@ def unquoted_path(situation: Situation) -> Iterator[Fix]:
 def file_is_elsewhere(situation: Situation) -> Iterator[Fix]:
     for invocation, word in _missing_paths(situation):
         found = [] if word.text.startswith(("/", "~", "..")) else situation.files_ending(word.text)
+        if not found and word == invocation.words[0]:
+            yield from _program_elsewhere(situation, invocation, word)
         depth = len(Path(word.text).parts)
         folder = _most_likely(situation, [file.parents[depth - 1] for file in found])
         if not folder:
@@ -165,6 +167,18 @@ def file_is_elsewhere(situation: Situation) -> Iterator[Fix]:
         ):
             yield Fix(f"This has to run in {situation.spell(folder)}, not here.", situation.command, folder=folder)
         yield Fix(f"{word.text} is at {relative}.", situation.with_word(word, relative))
+
+
+def _program_elsewhere(situation: Situation, invocation: Invocation, word: Word) -> Iterator[Fix]:
+    programs = [file for file in situation.files if os.access(file, os.X_OK)]
+    typed, names = os.path.basename(word.text), {file.name for file in programs}
+    name = typed if typed in names else meant(typed, names) or meant(Path(typed).stem, names)
+    if len(found := [file for file in programs if file.name == name]) == 1:
+        relative = os.path.relpath(found[0], invocation.cwd)
+        yield Fix(
+            f"There is no {word.text}, but there is {relative}.",
+            situation.with_word(word, relative if "/" in relative else f"./{relative}"),
+        )
 
 
 def reads_from_another_folder(situation: Situation) -> Iterator[Fix]:

@@ -1,6 +1,7 @@
 """The program could not be started."""
 
 import os
+import re
 import shlex
 from collections.abc import Iterator
 from contextlib import suppress
@@ -9,7 +10,7 @@ from copilot.context.project import nearest
 from copilot.core.files import read_text_or_empty
 from copilot.fixes.fix import Fix
 from copilot.fixes.situation import Invocation, Situation
-from copilot.fixes.spelling import closest
+from copilot.fixes.spelling import closest, is_slip_of_the_finger
 
 NOT_FOUND = 127
 _BUILTINS = frozenset(
@@ -23,6 +24,17 @@ _EVERYDAY = frozenset(
     " make man mkdir mv mvn node npm npx pip pip3 pytest python python3 rm rustc sed sort ssh sudo tail tar tmux"
     " touch vim yarn bash".split()
 )
+_ALSO_WELL_KNOWN = frozenset(
+    "ack ag aws az bat black brew bun bundle clang code conda dart deno dig dnf dotnet emacs eslint eza fd fish"
+    " flutter fzf gcloud"
+    " gdb gem gh gradle helm hg htop jest jq just lldb lua meson mypy mysql nano nc ninja nix nvim nvm perl php pipx"
+    " pnpm"
+    " podman poetry psql pyenv rg rsync ruby ruff rustup svn swift terraform tox tree tsc unzip uv uvx vite wget yq"
+    " yum zig zip"
+    " zsh".split()
+)
+# A wrong guess at one of these would do harm, so only its very letters in another order count.
+_HARMFUL = frozenset("rm mv dd sh su kill pkill shred rmdir unlink halt reboot truncate true".split())
 _OTHER_NAMES = {
     "python": ("python3",),
     "py": ("python3",),
@@ -34,6 +46,10 @@ _OTHER_NAMES = {
     "bat": ("batcat",),
 }
 _WRAPPER_SCRIPTS = {"gradle": "gradlew", "mvn": "mvnw"}
+
+
+def is_well_known(name: str) -> bool:
+    return name in _EVERYDAY or name in _ALSO_WELL_KNOWN
 
 
 def is_runnable(situation: Situation, name: str) -> bool:
@@ -74,11 +90,20 @@ def mistyped_program(situation: Situation) -> Iterator[Fix]:
     for invocation in unknown_programs(situation):
         word = invocation.words[0]
         # A well-known program that is missing needs installing, not respelling.
-        if word.text in _EVERYDAY:
+        if is_well_known(word.text):
             continue
         own = situation.names.functions | situation.names.aliases.keys()
-        if name := closest(word.text, _programs_on_path(situation) | _BUILTINS | own, favoured=_EVERYDAY):
+        name = closest(word.text, _programs_on_path(situation) | _BUILTINS | own, favoured=_EVERYDAY)
+        if name and _is_believable(word.text, name):
             yield Fix(f"`{word.text}` is a typo for `{name}`.", situation.with_word(word, name))
+
+
+def _is_believable(typed: str, name: str) -> bool:
+    if sorted(typed.lower()) == sorted(name):
+        return True
+    if name in _HARMFUL:
+        return False
+    return len(typed) > 4 or (is_slip_of_the_finger(typed, name) and (is_well_known(name) or len(typed) == 4))
 
 
 def missing_space(situation: Situation) -> Iterator[Fix]:
@@ -101,6 +126,21 @@ def missing_space(situation: Situation) -> Iterator[Fix]:
 def pasted_prompt(situation: Situation) -> Iterator[Fix]:
     if situation.failure.exit_code == NOT_FOUND and situation.command.startswith(("$ ", "% ")):
         yield Fix("The prompt sign was pasted along with the command.", situation.command[2:].lstrip())
+
+
+def typographic_characters(situation: Situation) -> Iterator[Fix]:
+    """Word processors and web pages turn dashes, quotes and spaces into others that look the same."""
+    line = re.sub(
+        r"(?<=\s)[–—−]-?(?=\w)(\w(?![\w-]))?", lambda match: f"-{match[1]}" if match[1] else "--", situation.command
+    )
+    line = line if re.search("['\"]", line) else line.translate(str.maketrans("“”‘’\xa0", "\"\"'' "))
+    if line != situation.command:
+        yield Fix("It was pasted with typographic dashes, quotes or spaces.", line)
+
+
+def spaces_in_an_assignment(situation: Situation) -> Iterator[Fix]:
+    if situation.failure.exit_code == NOT_FOUND and (match := re.match(r"(\w+) += *(?=\S)", situation.command)):
+        yield Fix("An assignment takes no spaces.", f"{match[1]}={situation.command[match.end() :]}")
 
 
 def not_executable(situation: Situation) -> Iterator[Fix]:

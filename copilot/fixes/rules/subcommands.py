@@ -124,6 +124,12 @@ def mistyped_long_option(situation: Situation) -> Iterator[Fix]:
                 yield Fix(f"`{typed}` is a typo for `{name}`.", situation.with_word(word, name + equals + value))
 
 
+def one_dash_for_two(situation: Situation) -> Iterator[Fix]:
+    for invocation in situation.invocations if situation.said(_REJECTED) else ():
+        for word in (word for word in invocation.words if f"-{word.text}" in _COMMON_OPTIONS):
+            yield Fix("A long option takes two dashes.", situation.with_word(word, f"-{word.text}"))
+
+
 _COMMON_OPTIONS = [
     f"--{name}"
     for name in "all amend branch build cached check color count decorate delete directory dry-run exclude extract file"

@@ -1,1 +1,0 @@
-from copilot.llm.conversation import CutOff as CutOff

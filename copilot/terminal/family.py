@@ -1,0 +1,34 @@
+"""Everything that a step started, including what moved to a process group or a session of its own."""
+
+import os
+import signal
+from contextlib import suppress
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    import psutil
+
+
+class Family:
+    def __init__(self, leader: int) -> None:
+        self._leader = leader
+        self._members: set[psutil.Process] = set()
+
+    def take_note(self) -> None:
+        """Before a signal ends the parents, which are all that ties some of them to the step."""
+        import psutil
+
+        for process in psutil.process_iter():
+            with suppress(OSError, psutil.Error):
+                if process.pid and process not in self._members and os.getsid(process.pid) == self._leader:
+                    self._members |= {process, *process.children(recursive=True)}
+
+    def kill(self) -> None:
+        import psutil
+
+        self.take_note()
+        with suppress(OSError):
+            os.killpg(self._leader, signal.SIGKILL)
+        for process in self._members:
+            with suppress(psutil.Error):
+                process.kill()
