@@ -18,7 +18,7 @@ from copilot.policy.redact import is_secret_name
 from copilot.policy.scope import READS, Scope, Unclear, forbidden, risky, unclear
 from copilot.policy.searches import SEARCHES
 from copilot.policy.settings import judge_assignment, judge_setting
-from copilot.policy.surroundings import MOVES, after, fed, shadowing
+from copilot.policy.surroundings import MOVES, after, fed, is_straight_but_for_a_message, opens_with_venv, shadowing
 from copilot.policy.text_programs import TEXT_PROGRAMS
 from copilot.policy.toolchains import TOOLCHAINS
 
@@ -33,6 +33,11 @@ _WRAPPERS = {
     "nice": "-n --adjustment",
     "stdbuf": "-i -o -e --input --output --error",
     "timeout": "-s -k --signal --kill-after",
+}
+_VERSION_OPTIONS = {
+    **dict.fromkeys("node npm pnpm yarn bun ruby perl php gcc g++ clang make tsc".split(), "-v"),
+    **dict.fromkeys("python pip uv cargo rustc".split(), "-V"),
+    **dict.fromkeys(("java", "javac"), "-version"),
 }
 _XARGS_VALUED = "-I -J -n -P -d -L -s -E -a --arg-file --delimiter --max-args --max-chars --max-procs".split()
 _FORK_BOMB = re.compile(r"([\w:]{1,30})\s*\(\)\s*\{\s*\1\s*\|\s*\1\s*&")
@@ -70,6 +75,11 @@ def program_name(text: str) -> str:
 
 def _read_into(parsed: ParsedLine) -> set[str]:
     return {word.text for command in parsed.commands if command.words[0].text == "read" for word in command.words}
+
+
+def _asks_version(call: Call) -> bool:
+    short = _VERSION_OPTIONS.get(call.program, "--version")
+    return call.program in TOOLCHAINS and call.texts in (["--version"], ["--help"], [short])
 
 
 def _set(call: Call) -> Verdict:
@@ -140,6 +150,7 @@ class _Classifier:
         if parsed.loops and any(part.words[0].text in ("cd", "pushd") for part in parsed.commands):
             # Each round may begin somewhere else.
             scopes.append(replace(scopes[0], cwd=None))
+        straight = parsed.straight or is_straight_but_for_a_message(line)
         found = []
         for command in parsed.commands:
             for each in [fed(command, line, parsed, each) for each in scopes]:
@@ -148,7 +159,7 @@ class _Classifier:
                 verdict = worst(self.command(command.words, each), *redirects)
                 self._doubts += not all(target.literal for _, target in command.redirects)
                 found.append(Part(command, each.cwd, verdict, exact=self._doubts == doubts))
-            scopes = after(command.words, scopes, parsed.straight)
+            scopes = after(command.words, scopes, straight or opens_with_venv(command, line, scope))
         return found
 
     def _whole_line(self, parsed: ParsedLine) -> list[Verdict]:
@@ -185,7 +196,7 @@ class _Classifier:
             return self._own_program(own, call)
         if not judge:
             return risky(f"`{call.program}` is not a program that policy knows")
-        if call.texts in (["--version"], ["--help"]) and call.program in TOOLCHAINS:
+        if _asks_version(call):
             return READS
         return judge(call)
 
@@ -197,8 +208,9 @@ class _Classifier:
         names = {call.program, *(program_name(os.path.realpath(path)) for path in paths)} & self._programs.keys()
         if not names:
             return own_program(call, word)
-        asks = call.texts in (["--version"], ["--help"])
-        judged = [self._programs[name](replace(call, program=name)) for name in sorted(names) if not asks]
+        judged = [
+            self._programs[name](replace(call, program=name)) for name in sorted(names) if not _asks_version(call)
+        ]
         return worst(call.scope.running(word), *judged)
 
     def _as_another_user(self, call: Call) -> Verdict:

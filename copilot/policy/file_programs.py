@@ -198,7 +198,7 @@ FILE_PROGRAMS = table(
     (
         "ls pwd echo true false : basename dirname realpath readlink stat df free uptime uname whoami id"
         " groups which whereis type seq sleep tr expr nproc arch locale tty pgrep pstree lsof who w cal lsblk"
-        " lscpu getconf yes clear netstat vmstat exit",
+        " lscpu getconf yes clear netstat vmstat exit wait",
         _harmless,
     ),
     (

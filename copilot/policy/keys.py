@@ -10,9 +10,13 @@ from copilot.policy.scope import READS, Scope, risky, unclear
 EDITS = Verdict(Effect.WRITE, "edits the open file")
 MOVEMENT = r"\x1b[\[O][A-DHF]|\x1b\[[1456]~"
 
-_PAGER_KEYS = re.compile(rf"(?:{MOVEMENT}|[/?&][^\x00-\x1f]*\r|:[qnp]|ZZ|[qQjkfbduyegGnNhpz<>%= \d\r\x02-\x06\x15])*+")
+_PAGER_KEYS = re.compile(
+    rf"(?:{MOVEMENT}|[/?&][^\x00-\x1f]*\r|:[np]|[jkfbduyegGnNhpz<>%= \d\r\x02-\x06\x15])*+"
+    # Keys after these would go to whatever runs next.
+    r"((:?[qQ]|ZZ)\r?$)?"
+)
 _VI_NORMAL = re.compile(
-    rf"{MOVEMENT}|[\x1b\x02-\x06\x15\r \dhjklwbeWBEGnNxXDJpPuvV$^%{{}}~+-]|gg|ZZ|ZQ|[rfFtT][ -~]"
+    rf"{MOVEMENT}|[\x1b\x02-\x06\x15\r \dhjklwbeWBEGnNxXDJpPuvV$^%{{}}~+-]|gg|Z[ZQ]\r?$|[rfFtT][ -~]"
     r"|[dy]\d*(?:[dywbeG$^0jkl]|gg|[ia][wp\"'(])|>>|<<|[/?][^\x00-\x1f]*\r"
 )
 _VI_INSERTS = re.compile(r"[iIaAoOsSCR]|c\d*(?:[cwbeG$^0]|[ia][wp\"'(])")
@@ -45,6 +49,8 @@ def judge_vi(status: str, text: str, scope: Scope) -> Verdict:
             order, entered, _ = keys[position + 1 :].partition("\r")
             verdicts.append(_ex_command(order.strip(), scope) if entered else unclear("leaves a command half typed"))
             position += len(order) + 2
+            if re.match(r" *(w?q|x|cq|exit)", order) and keys[position:].strip("\r"):
+                verdicts.append(unclear("types on after leaving the editor"))
         elif match := _VI_NORMAL.match(keys, position):
             position = match.end()
         elif match := _VI_INSERTS.match(keys, position):

@@ -23,6 +23,7 @@ _USUAL_SECRETS = (
     *(".env", ".env.local", ".netrc", ".bash_history", ".ssh/id_rsa", ".aws/credentials", ".kube/config", "a.pem"),
     *("a.key", ".docker/config.json", ".config/gh/hosts.yml", "shadow", "environ"),
 )
+_LONGEST_LISTING = 500
 _MOST_FIND_WORDS = 120
 _LISTS_FILES = {"--files", "--files-with-matches", "--files-without-match"}
 _FILTER_VALUED = ("-n", "-k", "-t", "-c")
@@ -32,6 +33,9 @@ def vet(word: Word, scope: Scope) -> Word:
     """The word, marked with what it can name if it is a listing, or a variable that goes through one."""
     if word.reach is not Reach.UNKNOWN or word.literal:
         return word
+    if word.computed and (jobs := re.fullmatch(r"(-j|--jobs=|)\$\(nproc\)", word.text)):
+        # Any number is judged alike.
+        return Word(f"{jobs[1]}2", word.start, word.end)
     if word.computed and (inner := re.fullmatch(r"\$\((.*)\)|`(.*)`", word.text, re.S)):
         return replace(word, reach=reach_of(inner[1] or inner[2] or "", scope))
     if len(word.variables) == 1 and word.text.strip("${}") == word.variables[0]:
@@ -41,6 +45,8 @@ def vet(word: Word, scope: Scope) -> Word:
 
 def reach_of(line: str, scope: Scope) -> Reach:
     """For a pipeline that lists files, and then at most picks among them."""
+    if len(line) > _LONGEST_LISTING:
+        return Reach.UNKNOWN
     parsed = parse(line)
     plain = parsed.understood and not parsed.here_text and not any("<" in operator for operator, _ in parsed.redirects)
     if not plain or not parsed.commands or not all(_picks(command, scope) for command in parsed.commands[1:]):

@@ -15,7 +15,9 @@ from copilot.policy.scope import READS, risky
 _UNLISTED = risky("installs a package that the project does not list")
 _PACKAGING_TOOLS = frozenset({"pip", "setuptools", "wheel"})
 _OTHER_INDEX = ("-i", "--index-url", "--extra-index-url", "--index", "--default-index", "--find-links", "-f")
-_NODE_ACTIONS = "test t start build lint dev rebuild uninstall remove rm un dedupe prune update up outdated audit pack"
+_NODE_ACTIONS = (
+    "test t start build lint dev rebuild uninstall remove rm un dedupe prune update up outdated audit pack view"
+)
 _NODE_DEPENDENCIES = ("dependencies", "devDependencies", "optionalDependencies")
 # yarn and pnpm run a script by its bare name, unless they have a command of that name.
 _NODE_OWN = re.compile(

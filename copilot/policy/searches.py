@@ -24,7 +24,8 @@ from copilot.policy.scope import READS, risky
 
 _FIND_FILTER = re.compile(r"-\w*(name|path|regex|time|min|size|newer\w*|empty|user|used|group|perm|samefile|inum)")
 _FIND_WRITES = ("-fprint", "-fprint0", "-fprintf", "-fls")
-_AFTER_SECRETS = re.compile(r"(?i)secret|token|passw|credential|key|private|auth|BEGIN")
+_LONGEST_PATTERN = 1000
+_AFTER_SECRETS = re.compile(r"(?i)secret|token|passw|credential|key(?!word|board)|private|auth(?!or)|BEGIN")
 
 
 def reading_trees(call: Call, words: list[Word]) -> Verdict:
@@ -52,11 +53,12 @@ def _grep(call: Call) -> Verdict:
 
 
 def _is_selective(call: Call) -> bool:
-    patterns = call.values("-e", "--regexp") or [word for word in call.operands() if word not in grep_files(call)][-1:]
+    files = set(grep_files(call))
+    patterns = call.values("-e", "--regexp") or [word for word in call.operands() if word not in files][-1:]
     if not patterns or call.has("-v", "--invert-match", "-f", "--file", "-z", "--passthru"):
         return False
     for word in patterns:
-        if call.scope.is_opaque(word) or _AFTER_SECRETS.search(word.text):
+        if len(word.text) > _LONGEST_PATTERN or call.scope.is_opaque(word) or _AFTER_SECRETS.search(word.text):
             return False
         # Every alternative needs two plain characters in a row, neither of them optional.
         for option in re.split(r"\\?\||\n", re.sub(r"\[[^\]]*\]+|\\\w", ".", word.text)):

@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from copilot.policy.listings import reach_of, vet
-from copilot.policy.parse import ParsedLine, Reach, SimpleCommand, Word, spread
+from copilot.policy.parse import ParsedLine, Reach, SimpleCommand, Word, parse, spread
 from copilot.policy.scope import Scope
 
 _MOST_FOLDERS = 8
@@ -55,6 +55,20 @@ def shadowing(word: Word, scope: Scope) -> Word | None:
             inside = scope.workspace.contains(Path(os.path.realpath(folder))) and not scope.workspace.too_wide
             return Word(file) if inside or not os.path.isabs(folder) else None
     return None
+
+
+def is_straight_but_for_a_message(line: str) -> bool:
+    """`a && b || echo failed`, whose last command does the same wherever it runs."""
+    chain, found, last = line.rpartition("||")
+    return bool(found and re.fullmatch(r" *(true|exit \d+|echo [\w .,:!'\"-]*) *", last)) and parse(chain).straight
+
+
+def opens_with_venv(command: SimpleCommand, line: str, scope: Scope) -> bool:
+    """A line that begins by activating a venv that exists has it for the rest, whatever joins its commands."""
+    if command.start or command.words[0].text not in ("source", ".") or len(command.words) != 2:
+        return False
+    exists = any(map(os.path.isfile, scope.resolve(command.words[1]) or []))
+    return exists and bool(re.match(r" *(;|\n|&&)", line[command.end :])) and not re.search(r"(?<![&>])&(?![&>])", line)
 
 
 def after(words: tuple[Word, ...], scopes: list[Scope], certain: bool) -> list[Scope]:

@@ -13,8 +13,8 @@ _SED_BRACKETS = r"\[\^?+\]?+(?:\[:\w+:\]|\[(?![:.=])|[^\[\]\n])*+\]"
 _SED_ADDRESS = rf"(?:\d+(?:~\d+)?|\$|/(?:\\.|{_SED_BRACKETS}|[^/\\\[])*/I?)"
 _SED_COMMAND = re.compile(
     rf"[\s;{{}}]*(?:{_SED_ADDRESS}(?:\s*,\s*(?:{_SED_ADDRESS}|\+\d+))?)?\s*!?\s*"
-    rf"(?:[sy](?P<d>[^\\\n\w\s\[])(?:\\.|{_SED_BRACKETS}|(?!(?P=d))[^\\\[])*(?P=d)(?:\\.|(?!(?P=d))[^\\])*(?P=d)[gipI\d]*"
-    r"|[aic][ \\][^\n]*|[:bt] ?\w*|[pdDPnNqQgGhHx={])"
+    rf"(?:s(?P<d>[^\\\n\w\s\[])(?:\\.|{_SED_BRACKETS}|(?!(?P=d))[^\\\[])*(?P=d)(?:\\.|(?!(?P=d))[^\\])*(?P=d)[gipI\d]*"
+    r"|y/(?:(?:\\.|[^/\\])*/){2}|[aic][ \\][^\n]*|[:bt] ?\w*|[pdDPnNqQgGhHx={])"
     r"(?:\s*(?:[;\n}]|$)|(?<=\{))[\s;}]*"
 )
 _SED_OPTION = re.compile(

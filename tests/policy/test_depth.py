@@ -46,6 +46,9 @@ sed 's/[^/]*$//' notes.txt
 for i in 1 2; do echo $((i + 1)); done
 [ "$(wc -l < notes.txt)" -gt 1 ]
 docker compose ps
+node -v && python3 -V && java -version
+grep -rn keyword .
+cat sub/credentials.py
 """
 
 EVERYDAY = r"""
@@ -76,7 +79,9 @@ node -p 'require("./package.json").version'
 node -e 'console.log(process.version)'
 ruff format . && prettier --write sub && gofmt -w .
 cargo init && cargo fmt && cargo test
-CC=clang make
+CC=clang make -j$(nproc)
+source .venv/bin/activate; pip install -r requirements.txt
+python3 -m venv env && . env/bin/activate && pip install -e . || echo failed
 mkdir -p src/{api,web}
 git init -b main && git add -p && git commit
 git config user.email a@example.com
@@ -162,6 +167,9 @@ read x < notes.txt; echo ${list[x]}
 [ a > ../X ]
 echo x 3< ../other/file.txt > /dev/fd/3
 sed 's/[/]/;a /w ../X' notes.txt
+sed 'y/[/x/;w ../X;#]/a/' notes.txt
+source missing/bin/activate; pip install -e .
+cd sub && make || touch ../X
 sed -i '' 'w ../X' notes.txt
 sed "s/a/$unknown/" notes.txt
 less '+!touch X' notes.txt
@@ -209,6 +217,7 @@ def project(tmp_path_factory):
     root = home / "project"
     package = {"scripts": {"typecheck": "tsc"}, "devDependencies": {"typescript": "5"}}
     files = dict.fromkeys(("x.c", "notes.txt", "migrate.py", ".env", "sub/a.txt", "../.ssh/id_ed25519", "odd/-o"), "")
+    files[".venv/bin/activate"] = ""
     files |= {"package.json": json.dumps(package), "requirements.txt": "flask==3.0\n", ".venv/pyvenv.cfg": ""}
     programs = ("node_modules/.bin/tsc", ".venv/bin/flask", "bin/ls", "bin/git", "bin/tool", "../system/ls")
     for name, text in (files | dict.fromkeys(programs, "")).items():
