@@ -76,12 +76,22 @@ def made_progress(before: Situation, after: Situation, fix: Fix, *, by_model: bo
     if old.kind is Kind.BUILD and new.kind is Kind.BUILD:
         # One error can hide any number of later ones, but a fix never uncovers an earlier one of its own kind.
         return _count(after, old.signature) < _count(before, old.signature)
-    return new.signature != old.signature and Kind.OTHER not in (old.kind, new.kind)
+    # The same mistake is often made in several places.
+    return (new.signature != old.signature or _first_place(before) != _first_place(after)) and Kind.OTHER not in (
+        old.kind,
+        new.kind,
+    )
 
 
 def _at_a_changed_line(after: Situation, edit: EditFile) -> bool:
     added = {line[1:].strip() for line in edit.diff_lines(0) if line.startswith("+")}
     return any(place.source.path == edit.path and place.text.strip() in added for place in references(after)[:1])
+
+
+def _first_place(situation: Situation) -> str:
+    """From the log alone, since the file has changed by now."""
+    files = re.findall(r'File "(.+?)", line \d+, in (\S+)|at (\S+) \(', situation.failure.error.text)
+    return str(files[-1:] if "File " in situation.failure.error.text else files[:1])
 
 
 def _count(situation: Situation, signature: str) -> int:

@@ -67,6 +67,14 @@ def test_progress_that_ends_in_no_pass_is_taken_back(machine, fake_model):
     assert not (machine.project / "a.o").exists()
 
 
+def test_the_same_crash_in_two_places_is_fixed_in_turn(machine, fake_model):
+    machine.write(
+        {"Makefile": "all:\n\tpython3 -c 'import a, b'\n", "a.py": "print(sop=1)\n", "b.py": "print(sop=2)\n"}
+    )
+    fake_model.will_say(fenced("print(1)"), fenced("print(2)"))
+    assert machine.shco("ask", "--auto", "fix the build")[0] == 0
+
+
 def test_one_renaming_is_made_wherever_the_compiler_complains(machine, fake_model):
     uses = "".join(f"int f{n}(struct s *p) {{\n    return p->size;\n}}\n\n" for n in range(40))
     machine.write({"Makefile": "a.o:\n\tcc -c a.c\n", "a.c": f"struct s {{ int count; }};\nint size;\n\n{uses}"})
