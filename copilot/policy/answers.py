@@ -87,8 +87,8 @@ class _Listener:
     def hears(self, keys: str) -> Verdict:
         if verdict := self._full_screen(keys):
             # What looks like a pager or an editor may be old output above a shell's prompt.
-            prompt = re.search(r"[$#%❯]( |$)", self._last) if self._may_be_shell() else None
-            at_shell = prompt and not re.search(r"\d%", self._last)
+            mark = re.search(r"[$#%❯]( |$)", self._last) if self._may_be_shell() else None
+            at_shell = mark and not re.search(r"\d%", self._last)
             return worst(verdict, self._shell("", keys)) if at_shell else verdict
         if keys == "\x04":
             return READS
