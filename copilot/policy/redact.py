@@ -58,6 +58,12 @@ _SHAPES = tuple(
         r"<\|[a-z_]{2,30}\|>",
     )
 )
+# Each shape but the first holds one of these. A long text is only searched on the lines that do.
+_CUES = (
+    *"sk- sk_ pk- pk_ rk- rk_ ghp_ gho_ ghu_ ghs_ ghr_ _pat_ glpat- hf_ npm_ pypi- dop_v1_ xai- xox xapp-".split(),
+    *"akia asia aiza sg. eyj :// bearer authorization: curl mysql mariadb secret token pass credential key <|".split(),
+)
+_LONG_TEXT = 20_000
 _ENV_TEMPLATES = (".example", ".sample", ".template", ".dist")
 
 # python-dotenv logs each line that it cannot parse.
@@ -83,9 +89,15 @@ class Redactor:
         for secret in self._known:
             if secret in text:
                 text = text.replace(secret, self._placeholder(secret))
-        for shape in _SHAPES:
-            text = shape.sub(self._hide_match, text)
-        return text
+        text = _SHAPES[0].sub(self._hide_match, text)
+        parts, done = [], 0
+        for start, end in _suspect_spans(text) if len(text) > _LONG_TEXT else [(0, len(text))]:
+            suspect = text[start:end]
+            for shape in _SHAPES[1:]:
+                suspect = shape.sub(self._hide_match, suspect)
+            parts += [text[done:start], suspect]
+            done = end
+        return "".join(parts) + text[done:]
 
     def blank(self, text: str) -> str:
         """Like `redact`, for text that another redactor will see, whose numbers would mean other secrets."""
@@ -112,6 +124,30 @@ class Redactor:
             return match[0]
         before, after = match.string[match.start() : match.start(group)], match.string[match.end(group) : match.end()]
         return before + self._placeholder(match[group]) + after
+
+
+def _suspect_spans(text: str) -> list[tuple[int, int]]:
+    """Whole lines, with the next one too where a secret could follow its cue across the break."""
+    # Unlike str.lower, this keeps every offset.
+    lowered = text.encode("ascii", "replace").lower()
+    found = []
+    for cue in map(str.encode, _CUES):
+        place, reach = (
+            lowered.find(cue),
+            32 if cue in (b"bearer", b"authorization:", b"curl", b"mysql", b"mariadb") else 0,
+        )
+        while place >= 0:
+            line_end = lowered.find(b"\n", place) + 1 or len(text)
+            end = (lowered.find(b"\n", line_end + reach) + 1 or len(text)) if reach else line_end
+            found.append((lowered.rfind(b"\n", 0, place) + 1, end))
+            place = lowered.find(cue, line_end)
+    spans: list[tuple[int, int]] = []
+    for start, end in sorted(found):
+        if spans and start <= spans[-1][1]:
+            spans[-1] = (spans[-1][0], max(end, spans[-1][1]))
+        else:
+            spans.append((start, end))
+    return spans
 
 
 def is_secret_name(variable: str) -> bool:

@@ -13,7 +13,10 @@ from copilot.fixes.situation import Invocation, Situation
 from copilot.fixes.spelling import closest, meant
 from copilot.policy.parse import Word
 
-_NOT_THERE = r"(?i)no such file|not a directory|not found|cannot (?:find|access|stat|open)|can't open|does not exist|did not match|ENOENT"
+_NOT_THERE = (
+    r"(?i)no such file|not a directory|not found|cannot (?:find|access|stat|open)|can't open|does not exist"
+    r"|did not match|ENOENT"
+)
 _MANIFESTS = {
     **dict.fromkeys(("make", "gmake"), MAKEFILES),
     **dict.fromkeys(("npm", "pnpm", "yarn"), ("package.json",)),
