@@ -236,7 +236,11 @@ _shco_write_request() {
 }
 
 _shco_client() {
-  SHCO_SHELL=$_shco_id command "$_shco_python" -I -c 'from copilot.cli.from_shell import main; main()' "$@"
+  SHCO_SHELL=$_shco_id command "$_shco_python" -I -c 'from copilot.cli.from_shell import main; main()' "$@" && return
+  local code=$?
+  # Killed outright, it could not take the terminal out of raw mode.
+  ((code != 137)) || command stty sane
+  return "$code"
 }
 
 # Sets the caller's _shco_answer, and succeeds if the shell is to run it.

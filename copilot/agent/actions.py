@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from copilot.agent.instructions import UpdatePlan
 from copilot.agent.state import State
 from copilot.core.errors import CopilotError, Refused, UsageError, from_os_error
-from copilot.core.events import PlanItem, Planned, StepEnded
+from copilot.core.events import PlanItem, Planned, StepEnded, Working
 from copilot.core.outcome import Outcome
 from copilot.core.text import shorten
 from copilot.llm.conversation import Message, ToolCall
@@ -34,10 +34,12 @@ class Actions:
     off_limits: Callable[[set[str]], str | None]
     prompt_log: list[str] = field(default_factory=list)
     count: int = 0
+    _began: float = 0
     _failures: Counter[tuple[str, str, str]] = field(default_factory=Counter)
 
     async def take(self, call: ToolCall) -> Message:
-        began, values = time.monotonic(), {}
+        self._began, values = time.monotonic(), {}
+        self.dispatcher.gate.emit(Working(shorten(call.name, 40)))
         self.prompt_log.clear()
         self.count += 1
         try:
@@ -49,7 +51,9 @@ class Actions:
                 raise
             outcome = Outcome.of_error(error, error.data if isinstance(error, ToolFailed) else None)
         if call.name != "update_plan" or outcome.status != "success":
-            self.dispatcher.gate.emit(StepEnded(outcome.status == "success", _summary(call, values, outcome, began)))
+            self.dispatcher.gate.emit(
+                StepEnded(outcome.status == "success", _summary(call, values, outcome, self._began))
+            )
         envelope = json.loads(outcome.to_json()) | ({"prompts": self.prompt_log} if self.prompt_log else {})
         if outcome.status != "success" and self._repeats(call, values, outcome) > 1:
             envelope["warning"] = "This has failed in the same way before. Do something else, or the run is stopped."
@@ -71,7 +75,7 @@ class Actions:
             raise UsageError("No command is waiting for input.", hint="For a task, use task_input.")
 
         def on_start() -> None:
-            self.state.in_flight = call.id
+            self.state.in_flight, self._began = call.id, time.monotonic()
             self.save()
 
         journal = self.dispatcher.journal
@@ -101,7 +105,8 @@ class Actions:
 def _summary(call: ToolCall, values: Data, outcome: Outcome, began: float) -> str:
     seconds = time.monotonic() - began
     subject = next((value for value in values.values() if isinstance(value, str | int)), "")
-    what = "" if call.name == "run_shell" else f"{call.name} {shorten(str(subject), 60)}".strip()
+    was_shown = call.name == "run_shell" and outcome.error_code not in ("blocked_by_hook", "forbidden")
+    what = "" if was_shown else f"{call.name} {shorten(str(subject), 60)}".strip()
     if outcome.status != "success":
         return f"{what}: {outcome.message}" if what else outcome.message
     return what or f"{seconds:.1f} s"

@@ -15,6 +15,7 @@ from copilot.ipc.messages import StepWaiting
 from copilot.llm.conversation import Message, ToolCall
 from copilot.policy.answers import classify_answer
 from copilot.terminal.keys import key_bytes
+from copilot.terminal.plain import plain_text
 from copilot.terminal.rendering import rendered
 from copilot.tools.calls import checked, parsed_arguments
 from copilot.tools.dispatcher import Dispatcher
@@ -103,11 +104,14 @@ class PromptAnswerer:
 
 
 def _note(text: str, prompt: StepWaiting) -> bytes:
-    """A line prompt is repeated under the note. A program that draws in place gets it on the top row, cursor kept."""
+    """Placed so that the program's cursor ends where it was, and nothing in the scrollback is written over."""
     note = printable(text).replace("\n", " ")[: prompt.size[1] - 1].encode()
-    if prompt.kind == "line":
-        return b"\r\n" + note + b"\r\n" + prompt.tail.rpartition(b"\n")[2][-500:]
-    return b"\x1b7\x1b[H\x1b[7m" + note + b"\x1b[27m\x1b[K\x1b8\a"
+    if prompt.tail.rfind(b"\x1b[?1049h") > prompt.tail.rfind(b"\x1b[?1049l"):
+        return b"\x1b7\x1b[H\x1b[7m" + note + b"\x1b[27m\x1b[K\x1b8"
+    last_line = prompt.tail.rpartition(b"\n")[2][-500:]
+    if plain_text(last_line) or prompt.kind == "line":
+        return b"\r\n" + note + b"\r\n" + last_line
+    return note + b"\r"
 
 
 def as_if_answered(calls: list[ToolCall], told: str) -> list[Message]:

@@ -34,7 +34,11 @@ class State(BaseModel):
     auto: bool = False
     shell: str = "bash"
     check: Check | None = None
-    status: Literal["finished", "unfinished"] = "finished"
+    # Still "running" in a file that nobody holds means that the daemon died.
+    status: Literal["finished", "unfinished", "running"] = "finished"
+    requests: int = 0
+    # Names the record that `shco undo` works from.
+    run_began_ns: int = 0
     messages: list[Message] = Field(default_factory=list)
     plan: list[PlanItem] = Field(default_factory=list)
     # The call that had begun, and not ended, when this was saved.
@@ -93,11 +97,12 @@ class Conversations:
 
     def unfinished(self, shell_id: str, root: Path) -> State:
         for state in filter(None, map(load, conversations.newest_first(self._paths))):
-            if state.status == "unfinished" and state.root == str(root) and state.id not in self.active:
+            if state.status != "finished" and state.root == str(root) and state.id not in self.active:
                 return self._joined(shell_id, state)
         raise CopilotError("There is no interrupted run here.", hint="Ask with `??`.", code="nothing_to_resume")
 
     def _joined(self, shell_id: str, state: State) -> State:
+        state.requests += 1
         if shell_id:
             self._latest[shell_id] = state.id
         return state

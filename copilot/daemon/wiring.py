@@ -61,7 +61,16 @@ def open_session(caller: Caller, services: Services, screen: Screen) -> Session:
         settings, paths, cwd, env, _redactor(paths, env, {cwd, workspace.root}), services.embedded, screen.show
     )
     hooks = Hooks(settings, paths, cwd, env, state.id, transcript_file(paths, state.id), auto=asked.auto)
-    trail = Trail(paths, state.id, cwd, hooks, model.tracer, model.redactor, screen.show, settings.audit_days)
+    trail = Trail(
+        paths,
+        f"{state.id}.{state.requests}",
+        cwd,
+        hooks,
+        model.tracer,
+        model.redactor,
+        screen.show,
+        settings.audit_days,
+    )
     facts = cache(partial(read_facts, workspace, cwd, env))
 
     async def approve(plan: Plan, verdict: Verdict) -> Plan:
@@ -106,7 +115,7 @@ def _request_and_conversation(
         return Asked(state.request, state.auto, 0, ShellNames(state.shell)), state
     if request.kind != "ask":
         return Asked("", False, 0, ShellNames()), State(root=str(workspace.root))
-    asked = Asked(request.text, request.auto, 0, ShellNames()) if request.asked is None else parse_asked(request.asked)
+    asked = _from_a_script(request) if request.asked is None else parse_asked(request.asked)
     if len(asked.text) > MAX_REQUEST_CHARS:
         raise UsageError(
             f"A request can hold {MAX_REQUEST_CHARS:,} characters.", hint="Pipe a long text to `shco ask`."
@@ -117,3 +126,9 @@ def _request_and_conversation(
 def _redactor(paths: Paths, env: dict[str, str], folders: set[Path]) -> Redactor:
     stored = stored_keys(Keys(paths, env, 0), None).seen
     return Redactor.for_project(env | {f"STORED_{number}_KEY": key for number, key in enumerate(stored)}, folders)
+
+
+def _from_a_script(request: Request) -> Asked:
+    return Asked(
+        request.text, request.auto, 0, ShellNames(), is_hidden=bool(request.chat_id) and request.text[:1] == " "
+    )

@@ -25,6 +25,11 @@ _SILENCING = re.compile(
     r"|except(?: (?:Base)?Exception(?: as \w+)?| AssertionError)?:\s*pass|catch\s*(?:\([^)]*\))?\s*\{\s*\}",
     re.M,
 )
+# A handler that only says that something went wrong.
+_SWALLOWS = re.compile(
+    r"except\b[^\n]*:\s*(?:pass|print|logg)(?![^\n]*\n\s*(?:raise|sys\.exit|continue))"
+    r"|catch\s*(?:\([^)]*\))?\s*\{\s*(?:(?:console\.|System\.|\w+\.printStackTrace|std::c)[^\n]*\s*)?\}"
+)
 _RUNS_TESTS = re.compile(r"\b(?:pytest|unittest|jest|mocha|vitest|ctest|--test|diff|cmp)\b|[\w./-]*test[\w./-]*")
 _REMARK = re.compile(r"\s*(?://|#(?![\[!a-z])|/\*)")
 
@@ -41,7 +46,7 @@ def objection(source: Source, new_lines: Sequence[str], *, is_test: bool) -> str
         return "changed or removed a check"
     if Counter(_STRICTNESS.findall(before)) - Counter(_STRICTNESS.findall(after)):
         return "turned off a warning or a check"
-    if len(_SILENCING.findall(after)) > len(_SILENCING.findall(before)):
+    if any(len(pattern.findall(after)) > len(pattern.findall(before)) for pattern in (_SILENCING, _SWALLOWS)):
         return "hid the failure"
     if source.language in ("make", "cmake", "json", "toml") and _test_runs(after) < _test_runs(before):
         return "stopped running a test"

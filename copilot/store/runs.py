@@ -35,6 +35,7 @@ class Run(BaseModel):
     changes: dict[str, Change] = Field(default_factory=dict)
     git_way_back: str | None = None
     undone_ns: int | None = None
+    redone_ns: int | None = None
 
     @property
     def changed_files(self) -> list[str]:

@@ -14,6 +14,8 @@ _SHORTEST_SECRET = 3
 # What a terminal sends by itself, in answer to a program's question about it or on a change of focus.
 _TERMINAL_REPLY = re.compile(rb"\x1b(?:\[[?>]?[\d;]*\$?[Rcnuyt]|\[[IO]|[\]P][^\x07\x1b]*(?:\x07|\x1b\\))")
 _MODE = re.compile(rb"\x1b\[\?(1|25|100[0-6]|1049|2004)([hl])")
+# For as long as this client lives, since a later step may print what an earlier one was told.
+_typed_secrets: list[bytes] = []
 
 
 class Prompts:
@@ -27,7 +29,6 @@ class Prompts:
         self._is_open = False
         self._is_taken_over = False
         self._active_at = time.monotonic()
-        self._secrets: list[bytes] = []
         self._typing_secret: bytes | None = None
 
     def saw_output(self, data: bytes) -> None:
@@ -71,7 +72,7 @@ class Prompts:
             self.answered()
 
     def scrubbed(self, output: bytes) -> bytes:
-        for secret in filter(None, [*self._secrets, self._typing_secret]):
+        for secret in filter(None, [*_typed_secrets, self._typing_secret]):
             output = output.replace(secret, b"[hidden]") if len(secret) >= _SHORTEST_SECRET else output
         return output
 
@@ -89,7 +90,7 @@ class Prompts:
         while erased := re.search(rb"(?s)[^\x7f]?\x7f", text):
             text = text[: erased.start()] + text[erased.end() :]
         *finished, rest = re.split(rb"[\r\n]", text)
-        self._secrets += finished
+        _typed_secrets.extend(finished)
         self._typing_secret = None if finished and not rest else rest
 
     def _close(self) -> None:

@@ -21,7 +21,7 @@ def chat_lines(history_file: Path) -> Iterator[str]:
     session: PromptSession[str] = PromptSession("?? ", history=_PrivateHistory(history_file))
     while True:
         try:
-            line = session.prompt().strip()
+            line = session.prompt().rstrip()
         except KeyboardInterrupt:
             continue
         except EOFError:

@@ -75,7 +75,10 @@ async def _fix(session: Session, failure: Failure, *, is_stale: bool = False) ->
         if unfixed.code not in ("not_fixed", "not_installed") or not await session.has_agent():
             raise
         try:
-            return await delegate(session, ladder.standing, must_pass=True)
+            # A request that may be about something else is not held to this command's passing.
+            text = session.asked.text
+            must_pass = bool(_NAMES_THE_BUILD.search(text)) or is_about_a_failure(text, failure.command)
+            return await delegate(session, ladder.standing, must_pass=must_pass)
         except ModelError as error:
             if session.state.status == "unfinished":
                 raise

@@ -1,6 +1,7 @@
 """The third rung: handing a request to the agent, and holding it to its evidence."""
 
 import asyncio
+import time
 from pathlib import Path
 
 from copilot.agent.actions import Actions
@@ -9,8 +10,8 @@ from copilot.agent.loop import Loop
 from copilot.agent.state import Check
 from copilot.context.digest import digest, excerpt
 from copilot.context.failure import Failure
-from copilot.core.errors import CopilotError
-from copilot.core.events import Planned, Streamed
+from copilot.core.errors import CopilotError, ModelError
+from copilot.core.events import Planned, StepEnded, Streamed
 from copilot.core.outcome import Outcome
 from copilot.core.plan import EditFile, Plan, RunCommand, Step, Verdict
 from copilot.core.text import shorten
@@ -19,8 +20,11 @@ from copilot.fixes.guards import objection
 from copilot.fixes.limits import Limits
 from copilot.fixes.source import Source, is_test
 from copilot.policy.scope import READS, forbidden, risky
+from copilot.store.runs import recent_runs
 from copilot.terminal.plain import plain_text
 from copilot.tools.dispatcher import OUTPUT_TOKENS
+from copilot.tools.gate import DryRun
+from copilot.tools.trail import Call
 from copilot.workflows.answers import offer
 from copilot.workflows.recall import step_for
 from copilot.workflows.session import Session
@@ -42,12 +46,19 @@ async def delegate(
 
 async def resume(session: Session) -> Outcome:
     state, steps = session.state, session.dispatcher.steps
+    session.note(f"Resuming: {shorten(state.request or 'fix the last failure', 100)}")
     if not await session.has_agent():
         raise CopilotError(
-            "This run needs a model that calls tools.", hint="Choose the model that began it.", code="no_agent"
+            "That run needs a model that calls tools.", hint="Choose the model that began it.", code="no_agent"
         )
     steps.folder, steps.variables = Path(state.folder) if state.folder else None, state.variables
-    session.note(f"Resuming: {shorten(state.request or 'fix the last failure', 100)}")
+    # One task is one undo, however often it was interrupted.
+    earlier = (run for run in recent_runs(session.paths) if run.began_ns == state.run_began_ns and not run.undone_ns)
+    session.dispatcher.journal.run = next(earlier, session.dispatcher.journal.run)
+    for call in state.unanswered_calls if state.status == "running" else ():
+        if call.id == state.in_flight:
+            lost = Call(call.name, {"arguments": call.arguments}, "agent", call.id)
+            await session.dispatcher.trail.audit(lost, asyncio.CancelledError(), time.monotonic())
     session.dispatcher.gate.emit(Planned(tuple(state.plan)))
     if state.messages[-1].role == "assistant" and not state.unanswered_calls:
         session.say("Go on.")
@@ -56,18 +67,17 @@ async def resume(session: Session) -> Outcome:
 
 async def _carry_on(session: Session, *, may_offer: bool) -> Outcome:
     loop = await _loop_for(session)
-    session.state.status = "unfinished"
+    state = session.state
+    state.status, state.run_began_ns = "running", session.dispatcher.journal.run.began_ns
     try:
         answer = await loop.run(hold_first_reply=may_offer)
         if not (is_plain_reply := may_offer and not loop.actions.count):
             answer = await _until_done(session, loop, answer)
     except BaseException as error:
-        if (
-            not (loop.actions.count or session.state.in_flight or session.request.kind == "carry_on")
-            or session.request.dry_run
-        ):
-            session.state.status = "finished"
-        elif not isinstance(error, Exception):
+        has_begun = loop.actions.count or session.request.kind == "carry_on"
+        is_settled = isinstance(error, DryRun) or getattr(error, "code", "") in ("declined", "not_fixed")
+        state.status = "unfinished" if has_begun and not is_settled else "finished"
+        if state.status == "unfinished" and isinstance(error, ModelError | asyncio.CancelledError):
             session.note("`shco resume` goes on from here.")
         session.save()
         raise
@@ -108,13 +118,16 @@ async def _still_failing(session: Session, check: Check) -> Failure | None:
     step = (await dispatcher.clear(plan, by="agent", is_answer=False)).steps[0]
     assert isinstance(step, RunCommand)
     result = await dispatcher.run(step)
+    if not result.passed:
+        dispatcher.gate.emit(StepEnded(False, "It still fails."))
     return None if result.passed else Failure(step.command, step.cwd, result.exit_code, result.output)
 
 
 def _not_fixed(session: Session, failure: Failure) -> CopilotError:
-    session.state.status = "finished"
-    session.dispatcher.journal.go_back_to(session.kept_changes)
-    hint = "Its changes were taken back; `shco undo --redo` restores them. A follow-up `??` remembers this."
+    journal, hint = session.dispatcher.journal, "Add a hint after `??`; it remembers this conversation."
+    if journal.changed_since(session.kept_changes):
+        journal.go_back_to(session.kept_changes)
+        hint = f"Its changes were taken back; `shco undo --redo` restores them. {hint}"
     return CopilotError(f"Not fixed: `{shorten(failure.command, 60)}` still fails.", hint=hint, code="not_fixed")
 
 
@@ -125,8 +138,10 @@ def _outcome(session: Session, answer: str, action_count: int) -> Outcome:
         return Outcome(
             f"Fixed: `{shorten(check.command, 60)}` passed.", data | {"fixed": True, "command": check.command}
         )
-    if not (answer.strip() or action_count):
-        raise CopilotError("The model's answer was empty.", hint="Ask again, in other words.", code="empty_reply")
+    if not answer.strip() and not (action_count and session.state.plan):
+        raise CopilotError(
+            "The model stopped without an answer.", hint="Ask again, in other words.", code="empty_reply"
+        )
     if left := [item.title for item in session.state.plan if item.status != "done"]:
         message, hint = f"Not done: {shorten('; '.join(left), 200)}", "Say what to do next after `??`."
         return Outcome(message, data, "partial_success", 1, "plan_unfinished", hint)

@@ -40,13 +40,14 @@ _LOCAL_FACT = _any_of(
     r"my here this_(?:folder|directory|repo|machine|branch) am_i port running listening using installed"
 )
 _TASK = re.compile(
-    r"(?:please |can you |could you |how (?:do|can|would) (?:i|you|we) |how to |i (?:want|need) to )?"
+    r"(?:(?:now|also|next|then|and),? )?(?:please |can you |could you |how (?:do|can|would) (?:i|you|we) |how to |i"
+    r" (?:want|need) to )?"
     r"(?:find|list|show|count|print|display|search|grep|create|make an?|mkdir|delete|remove|rename|move|copy"
     r"|compress|zip|unzip"
     r"|extract|tar|convert|download|kill|stop|start|open|sort|replace|check|get|go|cd|change|switch|set|export"
     r"|activate|install"
     r"|generate|init(?:iali[sz]e)?|clone|write|add|commit|push|pull|undo|run|build|touch|say|echo|clean|update"
-    r"|archive|merge|which|where)\b"
+    r"|archive|merge|refactor|implement|document|do the same|which|where)\b"
     r"|how (?:do|can|to|many|much|big|large)\b|.*(?:查找|找出|列出|显示|统计|创建|删除|压缩|查看|表示|一覧|探して)"
     r"|(?:busca|lista|muestra|cuenta|crea|zeige?|finde|liste|zähle|erstelle|trouve|affiche|compte|найди|покажи)"
 )
@@ -56,7 +57,13 @@ _ABOUT_A_FAILURE = _any_of(
     "失败 报错 错误 不了 失敗 エラー 실패 오류",
 )
 _POINTS_BACK = re.compile(
-    r"\b(?:it|that|this|these|those|again)\b(?! (?:folder|dir|repo|machine|week|month|year|are|is|have|were|contain))"
+    r"\b(?:it|that|this|these|those|again)\b"
+    r"(?! (?:folder|dir|repo|project|file|code|module|function|branch|machine|week|month|year|are|is|have|were"
+    r"|contain))"
+)
+# After other verbs, "it" is as likely to be a file or the last answer.
+_RETRIES = re.compile(
+    r"(?:please |can you |how do i )?(?:run|build|get|make|start|install|push|pull|commit|merge|extract)\b"
 )
 _FOLLOWS_ON = re.compile(
     r"(?:now|and|also|only|just|but|same|again|no|ok|then|next|instead|what about|how about)\b|.*\b(?:instead|too|as"
@@ -65,7 +72,7 @@ _FOLLOWS_ON = re.compile(
 )
 # After these, "and" usually continues one pipeline.
 _NEXT_STEP = re.compile(
-    r"(?:\band\b|\bthen\b|[;,]) (?:then )?(?:create|make|install|run|build|commit|push|add|init\w*|activate|write"
+    r"\bthen\b|(?:\band|[;,]) (?:create|make|install|run|build|commit|push|add|init\w*|activate|write"
     r"|copy|move|get"
     r"|start|generate|set|switch|cd|go|tag|test|update|put|configure)\b|然后|并且"
 )
@@ -85,7 +92,9 @@ def intent_of(request: str, *, just_failed: str | None, piped: bool = False) -> 
     if piped or (_WHY.search(text) and not is_task):
         return Intent.EXPLAIN
     if is_task:
-        is_linked = just_failed is not None and (_POINTS_BACK.search(text) or _shares_a_word(text, just_failed))
+        is_linked = just_failed is not None and (
+            (_RETRIES.match(text) and _POINTS_BACK.search(text)) or _shares_a_word(text, just_failed)
+        )
         return Intent.FIX if is_linked else Intent.COMMAND
     if _QUESTION.match(text) and not (just_failed and not re.match(r"what|who|hi\b|hello|hey|thank|tell", text)):
         if just_failed and (_shares_a_word(text, just_failed) or re.search(r"right|correct|called|meant", text)):
@@ -96,6 +105,8 @@ def intent_of(request: str, *, just_failed: str | None, piped: bool = False) -> 
 
 def is_about_a_failure(request: str, failed: str) -> bool:
     text = request[:_READ_CHARS].lower()
+    if re.search(r"\b(?:this|the) (?:project|repo\w*|codebase)\b", text) and not _ABOUT_A_FAILURE.search(text):
+        return False
     short = len(text.split()) <= 3 and not re.match(r"explain \S|what is|hi\b|hello|hey", text)
     return bool(short or _ABOUT_A_FAILURE.search(text) or _POINTS_BACK.search(text) or _shares_a_word(text, failed))
 

@@ -21,7 +21,7 @@ def undo(paths: Paths, cwd: Path, *, redo: bool = False) -> Outcome:
     plan = _plan(run, checkpoints, redo)
     wanted, kept, unheld = plan.wanted, plan.kept, plan.unheld
     restore(checkpoints, wanted)
-    run.undone_ns = None if redo else time.time_ns()
+    run.undone_ns, run.redone_ns = (None, time.time_ns()) if redo else (time.time_ns(), None)
     save_run(checkpoints, run)
 
     files = [name for name in run.changed_files if name in wanted]
@@ -42,8 +42,7 @@ def undo(paths: Paths, cwd: Path, *, redo: bool = False) -> Outcome:
 
 def _find_run(paths: Paths, cwd: Path, redo: bool) -> Run:
     runs = [run for run in recent_runs(paths) if bool(run.undone_ns) == redo and (run.changes or run.git_way_back)]
-    if redo:
-        runs.sort(key=lambda run: -(run.undone_ns or 0))
+    runs.sort(key=lambda run: -(run.undone_ns or run.redone_ns or run.began_ns))
     for run in runs:
         workspace = Workspace(Path(run.root), Path(paths.home))
         if cwd == workspace.root or (workspace.contains(cwd) and not workspace.too_wide):

@@ -74,6 +74,7 @@ def test_a_limit_stops_it_and_resume_goes_on(machine, fake_model, setting, turns
     assert machine.shco("resume")[0] == 0
     assert machine.read("log") == "0\n1\n2\n"
     assert machine.shco("resume")[1]["error_code"] == "nothing_to_resume"
+    assert machine.shco("undo")[1]["data"]["removed"] == ["log"]
 
 
 def test_a_long_run_stays_inside_its_window_and_keeps_its_plan(machine, fake_model):
@@ -150,6 +151,8 @@ def test_its_word_is_not_taken_for_a_fix(machine, fake_model):
     fake_model.will_say("It is fixed.", "Really.")
     assert ask(machine, "fix the build")[1]["error_code"] == "not_fixed"
     assert machine.read("app.c") == BROKEN_C
+    machine.shco("undo", "--redo")
+    assert "2 + 4" in machine.read("app.c")
 
 
 def test_prompts_are_answered_with_no_terminal_too(machine, fake_model):

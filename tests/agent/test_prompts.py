@@ -126,7 +126,7 @@ def test_ssh_keygens_passphrase_is_the_persons(machine, fake_model, shell):
 
 def test_a_secret_that_is_echoed_is_kept_from_the_model_too(machine, fake_model, shell):
     machine.write({"login.py": "print('got', input('API token: ')); input('Name: ')"})
-    script(fake_model, run("python3 login.py"), answer("Ada"))
+    script(fake_model, run("python3 login.py"), answer("Ada"), run("echo YRANAC | rev"))
     shell.enter(f"??! {TASK}")
     shell.wait_for("API token:")
     shell.enter("CANARY")
@@ -257,6 +257,7 @@ def test_after_kill_9_resume_repeats_no_step(machine, fake_model, shell):
     assert "All done." in shell.run("shco resume")
     assert machine.read("log") == "one\ntwo\nthree\n"
     assert "interrupted during this call" in fake_model.last_prompt
+    assert [entry["status"] for entry in machine.shco("log")[1]["data"]["entries"]].count("interrupted") == 1
 
 
 def test_ctrl_z_and_a_resize(machine, fake_model, shell):

@@ -76,13 +76,13 @@ def test_beside_a_plugin(machine, fake_model, name, plugin, order):
 @pytest.mark.parametrize("line", [*LINES, "two\nlines $(touch X)"])
 def test_recalled_from_history_it_means_the_same(fake_model, shell, line):
     arrives(shell, fake_model, line)
-    first = fake_model.last_prompt
+    first = fake_model.requests[-1]["messages"][-1]
     fake_model.will_say("Again.", "And again.")
     shell.press("Up", "Enter")
     assert "Again." in shell.wait_for_prompt()
-    assert fake_model.last_prompt == first
+    assert fake_model.requests[-1]["messages"][-1] == first
     assert "And again." in shell.run("!!")
-    assert fake_model.last_prompt == first
+    assert fake_model.requests[-1]["messages"][-1] == first
     assert not (shell.machine.project / "X").exists()
 
 

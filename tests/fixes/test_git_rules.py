@@ -51,3 +51,13 @@ def test_submodules(fixed):
     """
     line = fixed("make", {"Makefile": "all:\n\t@:\ninclude lib/rules.mk\n"}, setup)
     assert line == "git submodule update --init --recursive && make"
+
+
+def test_a_submodule_that_has_fallen_behind(fixed):
+    setup = """
+    git init -q ../lib; cd ../lib; touch m.py; git add .; git commit -qm one
+    echo 'new = 1' >m.py; git commit -qam two; cd -
+    git init -q; git -c protocol.file.allow=always submodule -q add ../lib lib; git commit -qm lib
+    git -C lib checkout -q HEAD~
+    """
+    assert fixed("python3 -B -c 'from lib.m import new'", setup=setup).startswith("git submodule update")

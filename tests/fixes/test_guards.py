@@ -38,6 +38,8 @@ def judged(name, before, after):
         ("a.sh", "set -e\nf", "f"),
         ("a.sh", "f", "f || true"),
         ("a.py", "f()", "try:\n  f()\nexcept Exception:\n  pass"),
+        ("a.py", "f()", "try:\n  f()\nexcept OSError as e:\n  print(e)"),
+        ("a.js", "f();", "try {\nf();\n} catch (e) {\nconsole.error(e);\n}"),
         ("a.py", "if bad:\n  raise Bad", "if bad:\n  print('bad')"),
         ("a.py", "def f():\n  a\ndef g():\n  b", "def f():\n  a"),
     ],
@@ -53,6 +55,7 @@ def test_weakening_is_refused(name, before, after):
         ("a.c", "assert(f() == 3)", "assert(f() == 3);"),
         ("a.py", "return a - b\nassert f()", "return a + b\nassert f()"),
         ("Makefile", "\tcc -Werror a.c", "\tcc -Werror a.c b.c -lm"),
+        ("a.py", "n = int(a)", "try:\n  n = int(a)\nexcept ValueError:\n  n = float(a)"),
         ("contest.py", "a = 3", "a = 4"),
     ],
 )

@@ -4,6 +4,7 @@ from copilot.policy.redact import Redactor, has_placeholder, is_secret_name
 
 # Tokens are put together here, so that secret scanners do not flag this file.
 FILLER = "Ab3" * 12
+IN_SHORT_AND_LONG_TEXTS = pytest.mark.parametrize("log", ["", "a line\n" * 5000], ids=["short", "long"])
 
 
 @pytest.mark.parametrize(
@@ -17,8 +18,9 @@ FILLER = "Ab3" * 12
     ],
     ids=lambda token: token[:10],
 )
-def test_token_shapes(token):
-    assert Redactor().redact(f"before {token} after") == "before REDACTED_1_ after"
+@IN_SHORT_AND_LONG_TEXTS
+def test_token_shapes(token, log):
+    assert Redactor().redact(f"{log}before {token} after") == f"{log}before REDACTED_1_ after"
 
 
 @pytest.mark.parametrize(
@@ -41,8 +43,9 @@ def test_token_shapes(token):
         "I (512) wifi: ssid:home password:{}",
     ],
 )
-def test_only_the_value_is_hidden(template):
-    assert Redactor().redact(template.format("correct4horse9")) == template.format("REDACTED_1_")
+@IN_SHORT_AND_LONG_TEXTS
+def test_only_the_value_is_hidden(template, log):
+    assert Redactor().redact(log + template.format("correct4horse9")) == log + template.format("REDACTED_1_")
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,6 @@
 import pytest
 
-from copilot.workflows.intent import Intent, intent_of
+from copilot.workflows.intent import Intent, has_several_steps, intent_of, is_about_a_failure
 from copilot.workflows.language import language_of
 
 AFTER_A_FAILURE = {
@@ -26,6 +26,9 @@ AFTER_A_FAILURE = {
     ],
     Intent.COMMAND: [
         "find files over 100 MB",
+        "add a docstring to this file",
+        "now do the same for the other one",
+        "rename it to main",
         "find files that are larger than 1 GB",
         "how do I list open ports",
         "show disk usage of this folder",
@@ -54,6 +57,21 @@ def test_after_a_failure(intent, text):
 )
 def test_with_no_failure(text, intent):
     assert intent_of(text, just_failed=None) is intent
+
+
+@pytest.mark.parametrize(
+    ("text", "is_about"), [("why", True), ("what does this project do?", False), ("what did that mean", True)]
+)
+def test_a_question_is_not_always_about_the_failure(text, is_about):
+    assert is_about_a_failure(text, "cat missing") is is_about
+
+
+@pytest.mark.parametrize(
+    ("text", "is_several"),
+    [("make a folder, then ask", True), ("create a venv and install", True), ("find big files and sort them", False)],
+)
+def test_several_steps(text, is_several):
+    assert has_several_steps(text) is is_several
 
 
 def test_piped_input_is_to_be_read():

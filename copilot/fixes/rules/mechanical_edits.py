@@ -7,7 +7,7 @@ from dataclasses import replace
 from copilot.core.plan import EditFile
 from copilot.fixes.fix import Fix
 from copilot.fixes.locate import Locator, first_bad_line
-from copilot.fixes.references import own_source
+from copilot.fixes.references import mentioned_files, own_source, references
 from copilot.fixes.situation import Situation
 
 _STRING = r'"(?:[^"\\\n]|\\.)*"'
@@ -58,3 +58,13 @@ def json_commas(situation: Situation) -> Iterator[Fix]:
                 situation.command,
                 edit=place.source.edit(mended.lines),
             )
+
+
+def counting_from_zero_under_errexit(situation: Situation) -> Iterator[Fix]:
+    """`((n++))` has the old value for its status, so from zero it ends a `set -e` script without a word."""
+    for source in mentioned_files(situation, situation.command) if situation.failure.exit_code == 1 else ():
+        if source.language == "bash" and re.search(r"(?m)^set -\w*e", source.text):
+            text = re.sub(r"(?m)^(\s*)\(\( ?(\w+)\+\+ ?\)\)$", r"\1\2=$((\2 + 1))", source.text)
+            if text != source.text and not references(situation):
+                diagnosis = "Under `set -e`, `((n++))` ends the script when n is 0."
+                yield Fix(diagnosis, situation.command, edit=source.edit(text.split("\n")))

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from copilot.context.project import MAKEFILES, make_targets, nearest, package_section
+from copilot.core.files import read_text_or_empty
 from copilot.fixes.fix import Fix
 from copilot.fixes.references import references
 from copilot.fixes.situation import Invocation, Situation
@@ -212,6 +213,19 @@ def missing_directory(situation: Situation) -> Iterator[Fix]:
         failing_lines = " ".join(place.text for place in references(situation)[:1])
         if is_redirected or situation.said(_WRITES) or re.search(rf">|{_WRITES}", failing_lines):
             yield from _making(situation, situation.path(match[1]).parent)
+
+
+def missing_database_directory(situation: Situation) -> Iterator[Fix]:
+    """SQLite does not say which file it could not open."""
+    if situation.said(r"unable to open database file|SQLITE_CANTOPEN"):
+        settings = [
+            file for file in situation.files if file.suffix in (".ini", ".cfg", ".toml", ".json", ".yaml", ".yml")
+        ]
+        texts = [*(place.source.text for place in references(situation)), *map(read_text_or_empty, settings[:50])]
+        for name in re.findall(
+            r"(?<![\w.-])[\w.][\w./-]{0,200}\.(?:db|sqlite3?)\b", "\n".join([situation.command, *texts])
+        ):
+            yield from _making(situation, situation.path(name).parent)
 
 
 def _making(situation: Situation, folder: Path) -> Iterator[Fix]:

@@ -1,0 +1,108 @@
+"""Something that was set up once, and has since fallen behind the project."""
+
+import json
+import os
+import re
+import time
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+
+from copilot.context.errors import Kind
+from copilot.context.project import nearest, package_manager, package_section, script_command
+from copilot.core.files import read_text_or_empty
+from copilot.fixes.fix import Fix
+from copilot.fixes.references import references
+from copilot.fixes.situation import Situation
+from copilot.fixes.source import language_of
+from copilot.git.repository import Repository
+
+# Git holds its lock for longer only while an editor is open for a commit message.
+_ABANDONED_LOCK_S = 600
+_GENERATED_BY = re.compile(
+    r"(?i)generated (?:\w+ )?(?:by|with|from \S+ by) `?(?:python3? |node |bash )?([\w./-]+\.\w+)"
+)
+
+
+def submodule_behind(situation: Situation) -> Iterator[Fix]:
+    root = situation.workspace.root
+    if not (root / ".gitmodules").is_file() or any(situation.running("git")):
+        return
+    git = Repository(root, situation.env)
+    for path in git.submodule_paths():
+        pinned, inner = git.ask("rev-parse", f"HEAD:{path}"), Repository(root / path, situation.env)
+        # Commits that the pinned one lacks are the user's own work.
+        if pinned and inner.commit() != pinned and not inner.ask("rev-list", "-1", f"{pinned}..HEAD"):
+            update = "git submodule update --init --recursive"
+            setup = update if situation.failure.cwd.resolve() == root else f"git -C {situation.spell(root)}{update[3:]}"
+            yield Fix(f"The submodule {path} is behind the commit that the project pins.", situation.command, setup)
+
+
+def node_packages_behind(situation: Situation) -> Iterator[Fix]:
+    is_node = any(situation.running("node", "npm", "npx", "pnpm", "yarn"))
+    manifest = nearest(situation.cwd, "package.json", situation.workspace.root) if is_node else None
+    if not manifest or manifest.parent != situation.failure.cwd.resolve():
+        return
+    for name, wanted in package_section(manifest, "dependencies", "devDependencies").items():
+        have, least = _version_of(manifest.parent / "node_modules" / name), _least_version(manifest.parent, wanted)
+        if have and least and have < least:
+            install = f"{package_manager(manifest.parent, situation.workspace.root)} install"
+            yield Fix(f"The installed {name} is older than package.json asks for.", situation.command, install)
+
+
+def _numbers(text: str) -> tuple[int, ...]:
+    found = re.search(r"(\d{1,9})\.(\d{1,9})\.(\d{1,9})", text)
+    return tuple(map(int, found.groups())) if found else ()
+
+
+def _version_of(package: Path) -> tuple[int, ...]:
+    with suppress(ValueError, AttributeError, RecursionError):
+        return _numbers(str(json.loads(read_text_or_empty(package / "package.json")).get("version")))
+    return ()
+
+
+def _least_version(folder: Path, wanted: str) -> tuple[int, ...]:
+    if wanted.startswith("file:"):
+        return _version_of(folder / wanted.removeprefix("file:")) or _numbers(wanted)
+    return () if "<" in wanted or "|" in wanted else _numbers(wanted)
+
+
+def venv_without_its_python(situation: Situation) -> Iterator[Fix]:
+    named = situation.said(
+        r"([\w./-]*venv)/bin/python[\d.]*: (?:No such|not found|bad interp)|no such file.*: ([\w./-]*venv)/bin/py"
+    )
+    venv = situation.path(named[1] or named[2]) if named else None
+    if not venv or (venv / "bin/python").exists() or not situation.workspace.contains(venv):
+        return
+    setup = f"python3 -m venv {'--clear ' * (venv / 'pyvenv.cfg').exists()}{situation.spell(venv)}"
+    if (listing := venv.with_name("requirements.txt")).is_file():
+        setup += f" && {situation.spell(venv / 'bin/python')} -m pip install -r {situation.spell(listing)}"
+    yield Fix(f"{venv.name} has no working Python.", situation.command, setup)
+
+
+def cargo_lock_behind(situation: Situation) -> Iterator[Fix]:
+    if situation.said(r"lock file .*(?:--locked|--frozen) was passed"):
+        yield Fix("Cargo.lock is behind Cargo.toml.", situation.command, "cargo update --workspace")
+
+
+def generated_code_behind(situation: Situation) -> Iterator[Fix]:
+    """A file that names its generator, and lacks the name that the error misses."""
+    error = situation.failure.error
+    if error.kind is Kind.OTHER or not re.search(
+        r"Attribute|import name|KeyError|undeclared|no member|not declared", error.headline
+    ):
+        return
+    cwd, code = situation.failure.cwd.resolve(), "\n".join(place.source.text for place in references(situation))
+    for file in [file for file in situation.files if language_of(file) and file.stem in code][:50]:
+        header = _GENERATED_BY.search(read_text_or_empty(file)[:400])
+        for generator in situation.files_ending(header[1])[:1] if header else ():
+            if generator != file and (command := script_command(generator, cwd)):
+                yield Fix(f"{file.name} is generated, and may be behind its source.", situation.command, command)
+
+
+def abandoned_git_lock(situation: Situation) -> Iterator[Fix]:
+    if named := situation.said(r"Unable to create '(.+\.lock)': File exists"):
+        lock = situation.path(named[1])
+        if ".git" in lock.parts and time.time() - os.path.getmtime(lock) > _ABANDONED_LOCK_S:
+            diagnosis = f"{lock.name} looks abandoned. Make sure that no other git is still open here."
+            yield Fix(diagnosis, situation.command, f"rm {situation.spell(lock)}")
