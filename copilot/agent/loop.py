@@ -3,6 +3,7 @@
 import json
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 from copilot.agent.actions import Actions
 from copilot.agent.budget import Budget
@@ -51,7 +52,6 @@ class Loop:
                 cut_offs = cut_offs + 1 if reply.stop == "cut_off" else 0
                 self._check(reply, cut_offs)
                 self.state.messages += [reply.message, *([Message(role="user", text=_CUT_OFF)] if cut_offs else [])]
-                self.save()
                 if not (reply.message.calls or cut_offs):
                     return reply.message.text
         finally:
@@ -111,18 +111,18 @@ class Loop:
     def _reply_tokens(self) -> int:
         return min(self.budget.settings.max_turn_tokens, self.window_tokens // 5)
 
-    def _fixed_tokens(self) -> int:
-        specs = "".join(spec.description + json.dumps(spec.parameters) for spec in self.tools)
-        return tokens_in(self.system + specs) + self._underestimate
+    @cached_property
+    def _preamble_tokens(self) -> int:
+        return tokens_in(self.system + "".join(spec.description + json.dumps(spec.parameters) for spec in self.tools))
 
     def _prompt_tokens(self) -> int:
-        return self._fixed_tokens() + sum(map(size_of, self.state.messages))
+        return self._preamble_tokens + self._underestimate + sum(map(size_of, self.state.messages))
 
     async def _compact(self, *, is_forced: bool) -> None:
         hooked = await self.dispatcher.trail.fire("PreCompact", trigger="auto", custom_instructions="")
         if hooked.blocked and not is_forced:
             return
         self._underestimate = 0
-        await compact(self.state, self.model, max(500, int(COMPACT_AT * self.window_tokens) - self._fixed_tokens()))
+        await compact(self.state, self.model, max(500, int(COMPACT_AT * self.window_tokens) - self._preamble_tokens))
         self.model.emit(Note("Compacted the conversation."))
         self.save()

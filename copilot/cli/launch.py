@@ -101,6 +101,8 @@ def _spawn(paths: Paths) -> None:
     """The socket is made here and becomes the daemon's stdin, so that requests can queue while it loads."""
     listener = listen(paths.socket)
     env = {name: os.environ[name] for name in _INHERITED if name in os.environ} | {"SHCO_RUNTIME": paths.runtime}
+    # Otherwise each thread keeps a heap of its own.
+    env["MALLOC_ARENA_MAX"] = "1"
     if "SHCO_HOME" in env:
         env["SHCO_HOME"] = paths.config
     redirections = [

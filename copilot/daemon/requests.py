@@ -1,6 +1,7 @@
 """Answering one request, and reporting how it ended."""
 
 import asyncio
+import ctypes
 import sys
 import traceback
 from collections.abc import Awaitable, Callable
@@ -65,3 +66,6 @@ def _tidy_up(session: Session) -> None:
     prune(session.paths)
     if problem := export(session.model.tracer, session.state.id, session.model.settings, session.request.env):
         print(session.model.redactor.redact(problem), file=sys.stderr, flush=True)
+    # glibc keeps what a run with large outputs has freed, unless it is asked to give it back.
+    if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):
+        trim(0)

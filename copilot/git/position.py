@@ -1,8 +1,10 @@
 """Where HEAD is, and the git command that goes back after a run has moved it."""
 
+import re
 import shlex
 from dataclasses import dataclass
 
+from copilot.core.files import read_text_or_empty
 from copilot.git.repository import Repository
 
 
@@ -13,6 +15,12 @@ class Position:
 
     @classmethod
     def of(cls, repository: Repository) -> "Position":
+        """Read from the files in the usual layout, since this is asked twice for every step."""
+        folder = repository.cwd / ".git"
+        head = re.fullmatch(r"ref: refs/heads/(\S+)\n", read_text_or_empty(folder / "HEAD"))
+        commit = head and re.fullmatch(r"([0-9a-f]{40,64})\n", read_text_or_empty(folder / "refs/heads" / head[1]))
+        if head and commit:
+            return cls(commit[1], head[1])
         return cls(repository.commit(), repository.branch())
 
 

@@ -4,7 +4,6 @@ import asyncio
 from collections.abc import AsyncGenerator, AsyncIterator, Callable, Iterator, Mapping, Sequence
 from contextlib import aclosing, asynccontextmanager, contextmanager
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 from pathlib import Path
 
 from copilot.config.keys import Keys
@@ -50,6 +49,7 @@ class _Learnt:
     calls_tools: bool | None = None
     asked_window: bool = False
     window_tokens: int | None = None
+    outgoing: Outgoing | None = None
 
 
 @dataclass(frozen=True)
@@ -63,7 +63,8 @@ class Model:
     emit: Emit
     meter: Meter = field(default_factory=Meter)
     tracer: Tracer = field(default_factory=Tracer)
-    _learnt: _Learnt = field(default_factory=_Learnt, init=False)
+    # Shared with the copies that `replace` makes.
+    _learnt: _Learnt = field(default_factory=_Learnt)
 
     @property
     def choice(self) -> ModelChoice:
@@ -229,6 +230,7 @@ class Model:
     def _keys(self) -> Keys:
         return Keys(self.paths, self.env, self.settings.keyring_timeout_s)
 
-    @cached_property
+    @property
     def _outgoing(self) -> Outgoing:
-        return Outgoing(self.redactor)
+        self._learnt.outgoing = self._learnt.outgoing or Outgoing(self.redactor)
+        return self._learnt.outgoing

@@ -58,8 +58,7 @@ def using_proxy() -> Iterator[None]:
 
 def verification_for(url: httpx.URL, env: Mapping[str, str]) -> ssl.SSLContext:
     if url.scheme != "https":
-        # Still verifies, so a redirect to https fails safely, but loads no certificates: that takes 30 ms.
-        return ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+        return _context_without_certificates()
     bundle = env.get("SSL_CERT_FILE", "")
     try:
         return _context(bundle if os.path.isfile(bundle) else "")
@@ -69,6 +68,12 @@ def verification_for(url: httpx.URL, env: Mapping[str, str]) -> ssl.SSLContext:
             hint="Point it at a PEM file, or unset it.",
             code="bad_settings",
         ) from error
+
+
+@lru_cache(maxsize=1)
+def _context_without_certificates() -> ssl.SSLContext:
+    """Still verifies, so that a redirect to https fails safely. Loading the certificates takes 30 ms."""
+    return ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
 
 
 @lru_cache(maxsize=4)

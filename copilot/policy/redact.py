@@ -58,12 +58,11 @@ _SHAPES = tuple(
         r"<\|[a-z_]{2,30}\|>",
     )
 )
-# Each shape but the first holds one of these. A long text is only searched on the lines that do.
+# Each shape but the first holds one of these. A text is only searched on the lines that do.
 _CUES = (
     *"sk- sk_ pk- pk_ rk- rk_ ghp_ gho_ ghu_ ghs_ ghr_ _pat_ glpat- hf_ npm_ pypi- dop_v1_ xai- xox xapp-".split(),
     *"akia asia aiza sg. eyj :// bearer authorization: curl mysql mariadb secret token pass credential key <|".split(),
 )
-_LONG_TEXT = 20_000
 _ENV_TEMPLATES = (".example", ".sample", ".template", ".dist")
 
 # python-dotenv logs each line that it cannot parse.
@@ -91,7 +90,7 @@ class Redactor:
                 text = text.replace(secret, self._placeholder(secret))
         text = _SHAPES[0].sub(self._hide_match, text)
         parts, done = [], 0
-        for start, end in _suspect_spans(text) if len(text) > _LONG_TEXT else [(0, len(text))]:
+        for start, end in _suspect_spans(text):
             suspect = text[start:end]
             for shape in _SHAPES[1:]:
                 suspect = shape.sub(self._hide_match, suspect)

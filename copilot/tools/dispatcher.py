@@ -64,7 +64,7 @@ class Dispatcher:
         """`in_shell` lets the user's own shell run it, if the request came from one."""
         call, began = self._cleared_call(step), time.monotonic()
         run = self.steps.run_in_shell if in_shell and self.caller.request.asked else self.steps.run
-        async with self.trail.recording(call), self._checkpointed(step):
+        async with self.trail.recording(call), self._checkpointed(step, call):
             # An earlier step of the plan may have moved on to another folder.
             is_moved = self.steps.folder and call.caller == "model"
             result = await run(replace(step, cwd=self.steps.cwd) if is_moved else step)
@@ -92,7 +92,7 @@ class Dispatcher:
             on_start()
             began = time.monotonic()
             try:
-                async with self._checkpointed(step):
+                async with self._checkpointed(step, call):
                     data = await self._fitted(await action.perform(step), most_tokens)
             except ToolFailed as failure:
                 failure.data = await self._fitted(failure.data, most_tokens)
@@ -133,8 +133,8 @@ class Dispatcher:
     async def _fitted(self, data: Data, most_tokens: int) -> Data:
         return await asyncio.to_thread(fit, data, most_tokens, self.trail.paths, self.trail.redactor.redact)
 
-    def _checkpointed(self, step: Step) -> AbstractAsyncContextManager[None]:
-        writes = isinstance(step, RunCommand) and self.gate.judge(step).effect is not Effect.READ
+    def _checkpointed(self, step: Step, call: Call) -> AbstractAsyncContextManager[None]:
+        writes = isinstance(step, RunCommand) and call.effect != Effect.READ.label
         return self.journal.watching() if writes else nullcontext()
 
     def _cleared_call(self, step: Step) -> Call:

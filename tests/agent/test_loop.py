@@ -34,6 +34,14 @@ def test_it_plans_acts_and_recovers(machine, fake_model):
     assert machine.shco("undo")[1]["data"]["removed"] == ["notes"]
 
 
+def test_the_server_is_asked_for_its_window_once(machine, fake_model):
+    asked = []
+    fake_model.pages["/v1/models"] = lambda: asked.append(1) or {"data": []}
+    script(fake_model, run("ls"), run("pwd"))
+    ask(machine)
+    assert len(asked) == 1
+
+
 def test_an_unfinished_plan_is_no_success(machine, fake_model):
     script(fake_model, plan(Write="done", Check="pending"))
     code, reply = ask(machine)

@@ -92,9 +92,10 @@ def long_run(machine, model):
 def main():
     with Machine() as machine, FakeModel() as model:
         machine.env |= {"SHCO_MODEL": "compatible:scripted", "SHCO_BASE_URL": model.url}
-        machine.run("git init -q")
+        machine.run("git init -q && git commit -q --allow-empty -m start")
         for measure in (overhead, prompt_noticed, flood, long_run):
             measure(machine, model)
+        time.sleep(1)
         print(f"the daemon afterwards: {megabytes(machine, 'VmRSS'):.0f} MB")
 
 

@@ -81,7 +81,7 @@ class EmbeddedServer:
                 stdout=asyncio.subprocess.PIPE,
                 stderr=log,
                 # Spinning threads starve the user's own build on a small machine.
-                env={**os.environ, "GOMP_SPINCOUNT": "3000"},
+                env={**os.environ, "GOMP_SPINCOUNT": "3000", "MALLOC_ARENA_MAX": "8"},
             )
         try:
             await self._wait_until_loaded(self._process, file)
