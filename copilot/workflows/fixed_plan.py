@@ -19,8 +19,10 @@ _ATTEMPTS = 2
 async def run_fixed_plan(session: Session) -> Outcome:
     dispatcher, commands = session.dispatcher, await _written_plan(session)
     dispatcher.steps.carries_state = True
-    steps = tuple(RunCommand(command, session.cwd) for command in commands)
-    plan = await dispatcher.clear(Plan("", steps, f"Run these {len(steps)} steps?"), by="model")
+    steps = tuple(
+        RunCommand(command, session.cwd) for command in commands if command != f"cd {session.cwd}" or len(commands) == 1
+    )
+    plan = await dispatcher.clear(Plan("", steps, f"Run {counted(len(steps), 'step')}?"), by="model")
     for number, step in enumerate(plan.steps, 1):
         assert isinstance(step, RunCommand)
         dispatcher.gate.emit(StepStarted(step.command))
