@@ -7,6 +7,7 @@ import pytest
 
 from tests.support.agent import answer, plan, results, run, script
 from tests.support.projects import BROKEN_BUILD, BROKEN_C
+from tests.support.terminal import wait_until
 
 TASK = "create the files, then run the checks"
 
@@ -229,3 +230,40 @@ def test_input_that_a_hook_rewrites_is_judged_again(machine, fake_model):
     machine.configure(hook("PreToolUse", f"print(json.dumps(dict(hookSpecificOutput={rewritten})))"))
     script(fake_model, run("ls"))
     assert ask(machine)[1]["error_code"] == "needs_approval"
+
+
+@pytest.mark.parametrize(("provider", "path"), [("anthropic", "/v1/messages"), ("openai", "/v1/responses")])
+def test_it_runs_on_the_other_formats(machine, fake_model, provider, path):
+    machine.env |= {"SHCO_MODEL": f"{provider}:scripted", "SHCO_API_KEY": "made-up-key"}
+    machine.write({"wizard.py": "print('Hello', input('Name: '))"})
+    script(fake_model, run("python3 wizard.py"), answer("Ada"))
+    assert ask(machine)[0] == 0
+    assert (set(fake_model.paths), "Hello Ada" in fake_model.last_prompt) == ({path}, True)
+
+
+def test_the_cost_limit_stops_it(machine, fake_model):
+    fake_model.report_usage(10, 10, cost_usd=3)
+    script(fake_model, *[run(f"echo {n}") for n in range(5)])
+    code, reply = ask(machine)
+    assert (code, reply["message"], reply["data"]["usage"]["cost_usd"]) == (1, "Stopped at the limit of $5.", 6)
+
+
+def test_a_hook_can_set_the_budget(machine, fake_model):
+    machine.configure('[[hooks.SessionStart]]\nhooks = [{type = "command", command = "cat ../limits"}]\n')
+    limits = {"hookSpecificOutput": {"hookEventName": "SessionStart", "limits": {"max_turns": 1}}}
+    machine.write({"../limits": json.dumps(limits)})
+    script(fake_model, run("ls"))
+    assert ask(machine)[1]["message"] == "Stopped at the limit of 1 turn."
+
+
+def test_an_overflow_is_compacted_and_hooks_hear_of_that_and_of_a_question(machine, fake_model):
+    note = "print(got['hook_event_name'], file=open('../events', 'a'))"
+    machine.configure(hook("PreCompact", note) + hook("Notification", note))
+    machine.write({"../events": ""})
+    fake_model.will_call(run("ls"))
+    fake_model.will_overflow()
+    fake_model.will_say("It listed.")
+    fake_model.will_call(run("touch ../X"))
+    assert ask(machine)[1]["error_code"] == "needs_approval"
+    assert "It listed." in fake_model.last_prompt
+    wait_until(lambda: machine.read("../events").split() == ["PreCompact", "Notification"])

@@ -14,6 +14,8 @@ from copilot.config.settings import Settings
 from copilot.core.errors import ModelError
 from copilot.telemetry.export import export
 from copilot.telemetry.tracer import Tracer
+from tests.support.agent import run, script
+from tests.support.terminal import wait_until
 
 
 class Handler(BaseHTTPRequestHandler):
@@ -200,3 +202,16 @@ def test_a_private_certificate(receiver, tmp_path):
     receiver.url = receiver.url.replace("http:", "https:")
     assert "CERTIFICATE_VERIFY_FAILED" in receiver.take()
     assert receiver.take(OTEL_EXPORTER_OTLP_CERTIFICATE=str(tmp_path / "cert")) is None
+
+
+def test_a_whole_run_is_one_trace(machine, fake_model, receiver):
+    machine.env["OTEL_EXPORTER_OTLP_ENDPOINT"] = receiver.url
+    script(fake_model, run("ls"))
+    machine.shco("ask", "--auto", "create a file, then list it")
+    spans = wait_until(receiver.spans)
+    assert sorted(span.name for span in spans) == [
+        *["chat scripted"] * 2,
+        "execute_tool run_shell",
+        "invoke_agent shco",
+    ]
+    assert len({span.trace_id for span in spans}) == 1
