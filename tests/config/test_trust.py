@@ -62,3 +62,16 @@ def test_the_search_stops_at_the_repository(project):
     (project.parent / ".shco.toml").touch()
 
     assert find_project_file(project) is None
+
+
+@pytest.mark.parametrize("command", ["./tools/guard", "sh tools/guard >>log", "$SHCO_PROJECT_DIR/tools/guard"])
+def test_a_change_to_a_hooks_script_asks_again(paths, project, file, command):
+    file.write_text(f'[[hooks.Stop]]\nhooks = [{{type = "command", command = "{command}"}}]\n')
+    (project / "tools").mkdir()
+    (project / "tools/guard").write_text("#!/bin/sh\n")
+    trust(paths, file, file.read_bytes())
+    (project / "log").write_text("what the hook wrote")
+    assert state(paths, project)[1] is None
+
+    (project / "tools/guard").write_text("#!/bin/sh\necho changed\n")
+    assert state(paths, project)[1] == file
