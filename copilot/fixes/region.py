@@ -117,7 +117,9 @@ def _changing_least(old: Sequence[str], new: Sequence[str], language: str) -> li
         return not line.strip() or (language != "json" and line.lstrip().startswith(marks))
 
     def without_comment(line: str) -> str:
-        return re.sub(rf"\s+{marks[0]} [^'\"]*$", "", line.rstrip()) if language != "json" else line
+        outside_quotes = r"""(?:[^'"]|'[^']*'|"[^"]*")*?"""
+        code = re.match(rf"({outside_quotes})\s+{marks[0]} ", line[:500]) if language != "json" else None
+        return code[1] if code else line.rstrip()
 
     def uncommented(line: str) -> str:
         """A remark on the fix, which the user did not write, would outlive its use."""

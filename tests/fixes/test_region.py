@@ -38,6 +38,7 @@ def load(tmp_path):
         "    def f(self):\n        a = 1\n        return a\n",
         "def f(self):\n    a = 1\n    return a\n",
         "\ndef f(self):\n    # Fixed below.\n    a = 1\n\n\n    return a  # b was undefined\n\n",
+        "def f(self):\n    a = 1\n    return a  # 'b' is gone\n",
         CLASS.replace("a + b", "a"),
     ],
 )
@@ -54,6 +55,10 @@ def test_an_import_goes_to_the_top(load, rest):
 @pytest.mark.parametrize("gap", ["...", "# ... as before", "# rest of the code"])
 def test_a_reply_with_a_gap_is_no_rewrite(load, gap):
     assert Region(load(CLASS), METHOD).rewritten(f"def f(self):\n    {gap}\n    return a\n") is None
+
+
+def test_a_comment_mark_inside_a_string_is_code(load):
+    assert Region(load("a = 1\n"), range(1)).rewritten('a = "x # y"  # why') == ['a = "x # y"']
 
 
 def test_bytes_that_were_not_changed_stay(load):
