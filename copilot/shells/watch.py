@@ -7,7 +7,7 @@ import select
 import sys
 from collections.abc import Callable
 
-_IN_CLOSE_WRITE, _IN_DELETE_SELF, _IN_MOVE_SELF = 0x8, 0x400, 0x800
+_IN_CLOSE_WRITE, _IN_DELETE, _IN_DELETE_SELF, _IN_MOVE_SELF = 0x8, 0x200, 0x400, 0x800
 # The shell that wrote is drawing its prompt, and should not have to share the processor for that.
 _HOLD_BACK_S = 0.02
 
@@ -17,7 +17,8 @@ def watch_folder(folder: str, changed: Callable[[], None]) -> bool:
     if sys.platform == "linux":
         libc = ctypes.CDLL(None)
         events = libc.inotify_init1(os.O_CLOEXEC | os.O_NONBLOCK)
-        mask = _IN_CLOSE_WRITE | _IN_DELETE_SELF | _IN_MOVE_SELF
+        # The folder's own removal is not reported while a file that was in it is open, but that of its files is.
+        mask = _IN_CLOSE_WRITE | _IN_DELETE | _IN_DELETE_SELF | _IN_MOVE_SELF
         if events < 0 or libc.inotify_add_watch(events, os.fsencode(folder), mask) < 0:
             return False
         _follow(events, lambda: os.read(events, 65536), changed)

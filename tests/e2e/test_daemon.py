@@ -4,8 +4,9 @@ import os
 import signal
 import stat
 import subprocess
-from contextlib import closing
+from contextlib import closing, suppress
 
+import psutil
 import pytest
 
 from copilot.cli.launch import running_pid
@@ -54,6 +55,20 @@ def test_it_makes_way_for_another_version(machine, difference):
         newer.sendall(frames.encode({"kind": "ask", "format": frames.FORMAT, "build": frames.build_id()} | difference))
         assert b"outdated" in newer.recv(100)
     wait_until(lambda: running_pid(machine.paths) is None)
+
+
+def test_it_leaves_when_its_folder_is_removed(machine, shell):
+    process = psutil.Process(started(machine))
+    shell.run("true")
+    machine.shco("daemon", "status")
+    machine.run(f"rm -r {machine.paths.state}")
+
+    def has_left():
+        with suppress(psutil.NoSuchProcess):
+            return process.status() == psutil.STATUS_ZOMBIE
+        return True
+
+    wait_until(has_left)
 
 
 def test_a_damaged_message_does_it_no_harm(machine):
