@@ -120,8 +120,7 @@ class Situation:
 
     def spell(self, path: Path) -> str:
         """A path as one safe word, from the folder that the line began in."""
-        relative = os.path.relpath(path, self.failure.cwd.resolve())
-        return shlex.quote(f"./{relative}" if relative.startswith("-") else relative)
+        return spelled_from(self.failure.cwd.resolve(), path)
 
     def with_word(self, word: Word, text: str) -> str:
         """The line with one word replaced, and the rest exactly as typed."""
@@ -130,3 +129,8 @@ class Situation:
 
     def with_inserted(self, after: Word, *texts: str) -> str:
         return f"{self.command[: after.end]} {shlex.join(texts)}{self.command[after.end :]}"
+
+
+def spelled_from(folder: Path, path: Path) -> str:
+    relative = os.path.relpath(path, folder)
+    return shlex.quote(f"./{relative}" if relative.startswith("-") else relative)

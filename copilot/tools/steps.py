@@ -16,9 +16,9 @@ from copilot.panes.output import collected_output
 from copilot.policy.parse import parse
 from copilot.shells.asked import ShellNames
 from copilot.terminal.plain import plain_text
+from copilot.tools.tasks import NO_PAGERS
 
 SCRIPT_TIMEOUT_S = 30
-_NO_PAGERS = {"PAGER": "cat", "GIT_PAGER": "cat", "MANPAGER": "cat", "SYSTEMD_PAGER": "cat", "AWS_PAGER": ""}
 _CHANGES_THE_SHELL = frozenset("cd pushd popd export unset source . eval declare typeset deactivate".split())
 # A shell's own bookkeeping, and what a shell would execute.
 _NOT_CARRIED = re.compile(r"_|SHLVL|(?:OLD)?PWD|PS\d|PROMPT\w*|RPROMPT|(?:BASH_)?ENV|SHCO_\w+|ZDOTDIR|IFS|.*\W.*")
@@ -57,7 +57,7 @@ class Steps:
         return result
 
     async def _run(self, step: RunCommand, script: str, timeout_s: float | None) -> StepResult:
-        env = self.env | _NO_PAGERS | {"PWD": str(step.cwd), "SHCO_RUN": "1"}
+        env = self.env | NO_PAGERS | {"PWD": str(step.cwd), "SHCO_RUN": "1"}
         shell = shutil.which(self._names.shell, path=self._caller.request.env.get("PATH")) or "/bin/sh"
         # Rules read errors in English. LANGUAGE changes messages alone, and leaves the encoding as it is.
         if not re.match(r"en|C|POSIX|$", env.get("LC_ALL") or env.get("LC_MESSAGES") or env.get("LANG", "")):

@@ -3,7 +3,6 @@
 import asyncio
 import os
 import re
-import shlex
 from dataclasses import replace
 
 from copilot.context.digest import plain_headline
@@ -17,6 +16,7 @@ from copilot.fixes.limits import Limits
 from copilot.fixes.progress import made_progress
 from copilot.fixes.rules import fixes_for
 from copilot.fixes.rules.programs import is_well_known, unknown_programs
+from copilot.fixes.situation import spelled_from
 from copilot.fixes.source import is_test
 from copilot.workflows.attempts import Attempts
 from copilot.workflows.recall import run_again, step_for, with_output
@@ -153,7 +153,7 @@ class Ladder:
 
     async def _try_command(self, fix: Fix, by: str) -> Failure:
         here, folder = self._session.cwd.resolve(), (fix.folder or self._failure.cwd).resolve()
-        line = fix.line if folder == here else f"cd {_spelled(folder, here)} && {grouped(fix.line)}"
+        line = fix.line if folder == here else f"cd {spelled_from(here, folder)} && {grouped(fix.line)}"
         # Going back to where it failed is no part of the fix, so the user's shell stays where it is.
         if folder != here and not (fix.folder or re.search(r"(?:^|&& )(?:cd|\.|export|source|set) ", fix.line)):
             line = f"({line})"
@@ -193,8 +193,3 @@ def _identity(fix: Fix) -> object:
 
 def _summary(fix: Fix, session: Session) -> str:
     return f"an edit of {session.workspace.label(fix.edit.path)}" if fix.edit else f"`{fix.line}`"
-
-
-def _spelled(folder: os.PathLike[str], here: os.PathLike[str]) -> str:
-    relative = os.path.relpath(folder, here)
-    return shlex.quote(f"./{relative}" if relative.startswith("-") else relative)

@@ -179,6 +179,11 @@ def submodules_not_set_up(situation: Situation) -> Iterator[Fix]:
     if empty and situation.said(
         r"(?i)no such file|not found|cannot find|can't open|no rule|no module|not contain|failed to"
     ):
-        update = "git submodule update --init --recursive"
-        setup = update if situation.failure.cwd.resolve() == root else f"git -C {situation.spell(root)}{update[3:]}"
+        setup = submodule_update(situation)
         yield Fix(f"The submodule {empty[0]} has not been checked out.", situation.command, setup)
+
+
+def submodule_update(situation: Situation) -> str:
+    root = situation.workspace.root
+    git = "git" if situation.failure.cwd.resolve() == root else f"git -C {situation.spell(root)}"
+    return f"{git} submodule update --init --recursive"

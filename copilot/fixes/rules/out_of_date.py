@@ -13,6 +13,7 @@ from copilot.context.project import nearest, package_manager, package_section, s
 from copilot.core.files import read_text_or_empty
 from copilot.fixes.fix import Fix
 from copilot.fixes.references import references
+from copilot.fixes.rules.git import submodule_update
 from copilot.fixes.situation import Situation
 from copilot.fixes.source import language_of
 from copilot.git.repository import Repository
@@ -33,8 +34,7 @@ def submodule_behind(situation: Situation) -> Iterator[Fix]:
         pinned, inner = git.ask("rev-parse", f"HEAD:{path}"), Repository(root / path, situation.env)
         # Commits that the pinned one lacks are the user's own work.
         if pinned and inner.commit() != pinned and not inner.ask("rev-list", "-1", f"{pinned}..HEAD"):
-            update = "git submodule update --init --recursive"
-            setup = update if situation.failure.cwd.resolve() == root else f"git -C {situation.spell(root)}{update[3:]}"
+            setup = submodule_update(situation)
             yield Fix(f"The submodule {path} is behind the commit that the project pins.", situation.command, setup)
 
 
