@@ -3,9 +3,9 @@
 import re
 from collections.abc import Iterator
 
+from copilot.assist.fix.guards import objection
+from copilot.assist.fix.source import Source, is_test, language_of
 from copilot.core.plan import EditFile, Effect
-from copilot.fixes.guards import objection
-from copilot.fixes.source import Source, is_test, language_of
 from copilot.store.checkpoints import Checkpoints
 from copilot.workflows.session import Session
 

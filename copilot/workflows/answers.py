@@ -5,6 +5,10 @@ import re
 import time
 from contextlib import aclosing, suppress
 
+from copilot.assist.fix.commands import FOR_A_TASK, listing, write_command
+from copilot.assist.fix.references import references
+from copilot.assist.fix.repair import Unusable
+from copilot.assist.fix.rules import fixes_for
 from copilot.context.digest import digest, excerpt
 from copilot.context.failure import Failure
 from copilot.core.errors import EXIT_FAILED, CopilotError, ModelError, Refused
@@ -12,10 +16,6 @@ from copilot.core.events import Streamed
 from copilot.core.outcome import Outcome
 from copilot.core.plan import Plan, RunCommand
 from copilot.core.text import shorten
-from copilot.fixes.commands import FOR_A_TASK, listing, write_command
-from copilot.fixes.references import references
-from copilot.fixes.repair import Unusable
-from copilot.fixes.rules import fixes_for
 from copilot.llm.conversation import CutOff
 from copilot.llm.model import Prompt
 from copilot.terminal.plain import plain_text

@@ -5,25 +5,25 @@ import re
 from collections import Counter
 from dataclasses import replace
 
+from copilot.assist.fix.beyond_reach import no_edit_can_help, only_the_user_can_help
+from copilot.assist.fix.choices import Choice
+from copilot.assist.fix.commands import FOR_A_FAILURE, describe_failure, write_command
+from copilot.assist.fix.drafts import Drafter
+from copilot.assist.fix.editing import rebuilding
+from copilot.assist.fix.excerpt import Excerpt, each_alone, excerpts
+from copilot.assist.fix.fix import Fix
+from copilot.assist.fix.limits import Limits
+from copilot.assist.fix.locate import Locator
+from copilot.assist.fix.progress import as_fix
+from copilot.assist.fix.repair import Unusable, region_lines, rewrite
+from copilot.assist.fix.situation import Situation
+from copilot.assist.fix.source import is_test
 from copilot.context.digest import plain_headline
 from copilot.context.errors import Kind
 from copilot.context.failure import Failure
 from copilot.core.errors import ModelError
 from copilot.core.plan import EditFile
 from copilot.core.text import shorten
-from copilot.fixes.beyond_reach import no_edit_can_help, only_the_user_can_help
-from copilot.fixes.choices import Choice
-from copilot.fixes.commands import FOR_A_FAILURE, describe_failure, write_command
-from copilot.fixes.drafts import Drafter
-from copilot.fixes.editing import rebuilding
-from copilot.fixes.excerpt import Excerpt, each_alone, excerpts
-from copilot.fixes.fix import Fix
-from copilot.fixes.limits import Limits
-from copilot.fixes.locate import Locator
-from copilot.fixes.progress import as_fix
-from copilot.fixes.repair import Unusable, region_lines, rewrite
-from copilot.fixes.situation import Situation
-from copilot.fixes.source import is_test
 from copilot.llm.conversation import CutOff
 from copilot.workflows.session import Session
 

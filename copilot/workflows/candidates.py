@@ -4,14 +4,14 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 
+from copilot.assist.fix.fix import Fix
+from copilot.assist.fix.guards import objection
+from copilot.assist.fix.remembered import recollections
+from copilot.assist.fix.rules import fixes_for
+from copilot.assist.fix.source import Source, is_test
 from copilot.context.failure import Failure
 from copilot.core.errors import CopilotError
 from copilot.core.plan import EditFile
-from copilot.fixes.fix import Fix
-from copilot.fixes.guards import objection
-from copilot.fixes.remembered import recollections
-from copilot.fixes.rules import fixes_for
-from copilot.fixes.source import Source, is_test
 from copilot.store.memory import Memory
 from copilot.workflows.foresight import Foresight
 from copilot.workflows.session import Session

@@ -8,6 +8,10 @@ from copilot.agent.actions import Actions
 from copilot.agent.instructions import system_prompt, tool_specs
 from copilot.agent.loop import Loop
 from copilot.agent.state import Check
+from copilot.assist.fix.commands import runnable_command_in
+from copilot.assist.fix.guards import objection
+from copilot.assist.fix.limits import Limits
+from copilot.assist.fix.source import Source, is_test
 from copilot.context.digest import digest, excerpt
 from copilot.context.failure import Failure
 from copilot.core.errors import CopilotError, ModelError
@@ -15,10 +19,6 @@ from copilot.core.events import Planned, StepEnded, Streamed
 from copilot.core.outcome import Outcome
 from copilot.core.plan import EditFile, Plan, RunCommand, Step, Verdict
 from copilot.core.text import shorten
-from copilot.fixes.commands import runnable_command_in
-from copilot.fixes.guards import objection
-from copilot.fixes.limits import Limits
-from copilot.fixes.source import Source, is_test
 from copilot.policy.scope import READS, forbidden, risky
 from copilot.store.runs import recent_runs
 from copilot.terminal.plain import plain_text

@@ -2,14 +2,14 @@
 
 import asyncio
 
+from copilot.assist.fix.commands import write_plan
+from copilot.assist.fix.limits import Limits
+from copilot.assist.fix.repair import Unusable
 from copilot.core.errors import CopilotError
 from copilot.core.events import StepEnded, StepStarted
 from copilot.core.outcome import Outcome
 from copilot.core.plan import Plan, RunCommand
 from copilot.core.text import counted, shorten
-from copilot.fixes.commands import write_plan
-from copilot.fixes.limits import Limits
-from copilot.fixes.repair import Unusable
 from copilot.workflows.session import Session
 
 STRONGER_MODEL = "A model that calls tools can adapt as it goes: see `shco model use --help`."

@@ -6,11 +6,11 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
+from copilot.assist.fix.fix import Fix
+from copilot.assist.fix.passes import stash_size
 from copilot.context.failure import Failure
 from copilot.core.errors import CopilotError, ModelError
 from copilot.core.outcome import Outcome
-from copilot.fixes.fix import Fix
-from copilot.fixes.passes import stash_size
 from copilot.workflows.agents_work import agents_cheat, agents_edits
 from copilot.workflows.delegate import delegate
 from copilot.workflows.foresight import Foresight

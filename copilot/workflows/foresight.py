@@ -13,17 +13,17 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
+from copilot.assist.fix.by_hand import fix_by_hand, is_another_try
+from copilot.assist.fix.fix import Fix
+from copilot.assist.fix.joining import fits
+from copilot.assist.fix.locate import Locator
+from copilot.assist.fix.remembered import entry_for
+from copilot.assist.fix.rules import fixes_for
+from copilot.assist.fix.situation import Situation
 from copilot.config.settings import load_settings
 from copilot.context.failure import Failure, last_failure
 from copilot.core.errors import CopilotError
 from copilot.core.workspace import Workspace
-from copilot.fixes.by_hand import fix_by_hand, is_another_try
-from copilot.fixes.fix import Fix
-from copilot.fixes.joining import fits
-from copilot.fixes.locate import Locator
-from copilot.fixes.remembered import entry_for
-from copilot.fixes.rules import fixes_for
-from copilot.fixes.situation import Situation
 from copilot.panes.output import collected_output
 from copilot.policy.redact import Redactor
 from copilot.policy.scope import Scope

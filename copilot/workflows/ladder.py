@@ -6,17 +6,17 @@ from collections.abc import AsyncGenerator
 from contextlib import aclosing, nullcontext
 from dataclasses import replace
 
+from copilot.assist.fix.joining import fits, refitted
+from copilot.assist.fix.limits import Limits
+from copilot.assist.fix.references import references
+from copilot.assist.fix.rules.programs import is_well_known, unknown_programs
+from copilot.assist.fix.source import is_test
 from copilot.context.digest import plain_headline
 from copilot.context.failure import Failure
 from copilot.core.errors import CopilotError, ModelError
 from copilot.core.outcome import Outcome
 from copilot.core.plan import EditFile, Plan, RunCommand
 from copilot.core.text import shorten
-from copilot.fixes.joining import fits, refitted
-from copilot.fixes.limits import Limits
-from copilot.fixes.references import references
-from copilot.fixes.rules.programs import is_well_known, unknown_programs
-from copilot.fixes.source import is_test
 from copilot.tools.steps import translates_messages
 from copilot.workflows.attempts import Attempts
 from copilot.workflows.candidates import RUNGS, Candidate

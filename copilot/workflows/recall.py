@@ -6,9 +6,9 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
+from copilot.assist.fix.rules import fixes_for
 from copilot.context.failure import Failure, last_failure
 from copilot.core.plan import Plan, Rehearsal, RunCommand
-from copilot.fixes.rules import fixes_for
 from copilot.panes.output import collected_output, scrollback_output
 from copilot.shells.spool import Record
 from copilot.workflows.rehearsing import Rehearser

@@ -6,13 +6,13 @@ from contextlib import AbstractContextManager, ExitStack
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from copilot.assist.fix.passes import git_folder
 from copilot.context.errors import Kind, first_error
 from copilot.context.failure import Failure
 from copilot.core.events import Working
 from copilot.core.plan import EditFile, Plan, Rehearsal, RunCommand
 from copilot.core.text import shorten
 from copilot.core.workspace import Workspace
-from copilot.fixes.passes import git_folder
 from copilot.sandbox.effects import Effects, effects_of
 from copilot.sandbox.obstacles import NETWORK, foreseen_obstacle, lies_outside, met_obstacle
 from copilot.sandbox.running import Ended, Run

@@ -2,10 +2,10 @@
 
 import asyncio
 
+from copilot.assist.fix.fix import Fix
+from copilot.assist.fix.remembered import entry_for
 from copilot.context.failure import Failure
 from copilot.core.errors import CopilotError
-from copilot.fixes.fix import Fix
-from copilot.fixes.remembered import entry_for
 from copilot.store.memory import Memory
 from copilot.workflows.session import Session
 

@@ -6,20 +6,20 @@ from collections import Counter
 from collections.abc import AsyncIterator, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 
+from copilot.assist.fix.fix import Fix, grouped
+from copilot.assist.fix.guards import command_objection
+from copilot.assist.fix.hunks import each_hunk
+from copilot.assist.fix.joining import joined
+from copilot.assist.fix.limits import Limits
+from copilot.assist.fix.passes import Aftermath
+from copilot.assist.fix.progress import made_progress
+from copilot.assist.fix.rules import fixes_for
+from copilot.assist.fix.situation import spelled_from
+from copilot.assist.fix.slips import slips_undone
 from copilot.context.digest import plain_headline
 from copilot.context.failure import Failure
 from copilot.core.plan import Plan, Rehearsal
 from copilot.core.text import shorten
-from copilot.fixes.fix import Fix, grouped
-from copilot.fixes.guards import command_objection
-from copilot.fixes.hunks import each_hunk
-from copilot.fixes.joining import joined
-from copilot.fixes.limits import Limits
-from copilot.fixes.passes import Aftermath
-from copilot.fixes.progress import made_progress
-from copilot.fixes.rules import fixes_for
-from copilot.fixes.situation import spelled_from
-from copilot.fixes.slips import slips_undone
 from copilot.workflows.attempts import Attempts
 from copilot.workflows.candidates import RUNGS, Candidate, without_a_model
 from copilot.workflows.recall import step_for

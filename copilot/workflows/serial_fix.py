@@ -6,6 +6,12 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
+from copilot.assist.fix.limits import Limits
+from copilot.assist.fix.locate import Locator
+from copilot.assist.fix.references import Place
+from copilot.assist.fix.region import Region
+from copilot.assist.fix.repair import Repair, Unusable, region_lines, rewrite
+from copilot.assist.fix.source import Source
 from copilot.context.errors import Kind, Passage, first_error
 from copilot.context.failure import Failure
 from copilot.core.errors import EXIT_FAILED, CopilotError, Refused
@@ -19,12 +25,6 @@ from copilot.devices.decoding.explanations import advice_for
 from copilot.devices.decoding.wording import cause_of, summary
 from copilot.devices.passwords import without_passwords
 from copilot.devices.projects import Project
-from copilot.fixes.limits import Limits
-from copilot.fixes.locate import Locator
-from copilot.fixes.references import Place
-from copilot.fixes.region import Region
-from copilot.fixes.repair import Repair, Unusable, region_lines, rewrite
-from copilot.fixes.source import Source
 from copilot.llm.conversation import CutOff
 from copilot.policy.scope import risky
 from copilot.tools.serial_ports.attachment import Attachment

@@ -7,6 +7,7 @@ from typing import Any
 
 from copilot.agent.budget import Budget
 from copilot.agent.state import State
+from copilot.assist.fix.situation import Situation
 from copilot.config.paths import Paths
 from copilot.context.facts import Facts
 from copilot.context.failure import Failure, last_failure
@@ -14,7 +15,6 @@ from copilot.context.incidents import Incident
 from copilot.core.events import Note
 from copilot.core.plan import EditFile, Step, UseTool
 from copilot.core.workspace import Workspace
-from copilot.fixes.situation import Situation
 from copilot.hooks.replies import HookResult
 from copilot.ipc.messages import Request
 from copilot.llm.conversation import Message

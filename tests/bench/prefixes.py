@@ -7,8 +7,8 @@ import tempfile
 import time
 from pathlib import Path
 
+from copilot.assist.fix.commands import FOR_A_FAILURE
 from copilot.config.paths import Paths
-from copilot.fixes.commands import FOR_A_FAILURE
 from copilot.llm.choice import ModelChoice
 from copilot.llm.embedded.supervisor import EmbeddedServer
 from copilot.llm.transport import open_client

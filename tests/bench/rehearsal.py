@@ -10,13 +10,13 @@ import statistics
 import subprocess
 import time
 
+from copilot.assist.fix.fix import Fix
+from copilot.assist.fix.passes import Aftermath
+from copilot.assist.fix.situation import Situation
 from copilot.config.rehearsal_settings import RehearsalSettings
 from copilot.context.failure import Failure
 from copilot.core.plan import EditFile
 from copilot.core.workspace import Workspace
-from copilot.fixes.fix import Fix
-from copilot.fixes.passes import Aftermath
-from copilot.fixes.situation import Situation
 from copilot.sandbox.effects import effects_of
 from copilot.sandbox.obstacles import foreseen_obstacle
 from copilot.sandbox.running import Run

@@ -3,8 +3,8 @@ from itertools import islice
 
 import pytest
 
-from copilot.fixes.progress import made_progress
-from copilot.fixes.rules import fixes_for
+from copilot.assist.fix.progress import made_progress
+from copilot.assist.fix.rules import fixes_for
 from tests.support.situations import described, failing
 
 OPTIONAL = "c++ cargo cmake ctest g++ gcc go jar java javac jq mvn node npm rustc sqlite3 tsc unzip zip".split()

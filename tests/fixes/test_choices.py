@@ -2,8 +2,8 @@
 
 import pytest
 
-from copilot.fixes.beyond_reach import invents, no_edit_can_help, only_the_user_can_help
-from copilot.fixes.choices import Choice
+from copilot.assist.fix.beyond_reach import invents, no_edit_can_help, only_the_user_can_help
+from copilot.assist.fix.choices import Choice
 from tests.support.situations import failing
 
 

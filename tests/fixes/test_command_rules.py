@@ -2,7 +2,7 @@
 
 import pytest
 
-from copilot.fixes.rules import fixes_for
+from copilot.assist.fix.rules import fixes_for
 from tests.support.situations import described, failing
 
 MAKEFILE = {"Makefile": "all:\n\t@:\ninclude more.mk\n", "more.mk": "package docs-html:\n\t@:\n"}

@@ -5,16 +5,16 @@ from itertools import islice
 
 import pytest
 
-from copilot.fixes.breaking_off import ended, foreseen
-from copilot.fixes.briefing import brief_for_drafts
-from copilot.fixes.excerpt import excerpts
-from copilot.fixes.fix import Fix
-from copilot.fixes.hunks import each_hunk
-from copilot.fixes.locate import Locator
-from copilot.fixes.region import Region
-from copilot.fixes.shortcuts import loosens_a_refusal, shortcut
-from copilot.fixes.slips import slips_undone
-from copilot.fixes.source import Source
+from copilot.assist.fix.breaking_off import ended, foreseen
+from copilot.assist.fix.briefing import brief_for_drafts
+from copilot.assist.fix.excerpt import excerpts
+from copilot.assist.fix.fix import Fix
+from copilot.assist.fix.hunks import each_hunk
+from copilot.assist.fix.locate import Locator
+from copilot.assist.fix.region import Region
+from copilot.assist.fix.shortcuts import loosens_a_refusal, shortcut
+from copilot.assist.fix.slips import slips_undone
+from copilot.assist.fix.source import Source
 from tests.support.situations import failing
 
 REPORT = """\

@@ -17,7 +17,7 @@ from pathlib import Path
 
 import pytest
 
-from copilot.fixes.rules import fixes_for
+from copilot.assist.fix.rules import fixes_for
 from tests.support.situations import failing
 
 FOLDER = Path(__file__).with_name("failures")

@@ -5,13 +5,13 @@ from pathlib import Path
 
 import pytest
 
-from copilot.fixes.commands import command_in
-from copilot.fixes.guards import objection
-from copilot.fixes.limits import Limits
-from copilot.fixes.progress import as_fix
-from copilot.fixes.repair import Unusable
-from copilot.fixes.source import Source, is_test
-from copilot.fixes.spelling import closest, distance
+from copilot.assist.fix.commands import command_in
+from copilot.assist.fix.guards import objection
+from copilot.assist.fix.limits import Limits
+from copilot.assist.fix.progress import as_fix
+from copilot.assist.fix.repair import Unusable
+from copilot.assist.fix.source import Source, is_test
+from copilot.assist.fix.spelling import closest, distance
 from tests.support.situations import described
 
 

@@ -4,8 +4,8 @@ import shutil
 
 import pytest
 
-from copilot.fixes.locate import Locator
-from copilot.fixes.region import Region
+from copilot.assist.fix.locate import Locator
+from copilot.assist.fix.region import Region
 from tests.support.situations import described, failing
 
 CRATE = {"Cargo.toml": '[package]\nname = "a"\nversion = "0.1.0"\nedition = "2021"\n'}

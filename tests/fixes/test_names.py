@@ -2,8 +2,8 @@
 
 import pytest
 
-from copilot.fixes.rules import fixes_for
-from copilot.fixes.spelling import likeness, near_names
+from copilot.assist.fix.rules import fixes_for
+from copilot.assist.fix.spelling import likeness, near_names
 from tests.support.situations import failing
 
 COMMIT = "git init -q; git add -A; git commit -qm one\n"

@@ -2,7 +2,7 @@
 
 import pytest
 
-from copilot.fixes.rules import fixes_for
+from copilot.assist.fix.rules import fixes_for
 from tests.support.situations import failing
 
 VENV = "python3 -m venv --without-pip .venv; site=$(echo .venv/lib/*/site-packages)\n"

@@ -4,8 +4,8 @@ import random
 
 import pytest
 
-from copilot.fixes.region import Region
-from copilot.fixes.source import Source
+from copilot.assist.fix.region import Region
+from copilot.assist.fix.source import Source
 
 CLASS = """import os
 

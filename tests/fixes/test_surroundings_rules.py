@@ -4,7 +4,7 @@ import socket
 
 import pytest
 
-from copilot.fixes.rules import fixes_for
+from copilot.assist.fix.rules import fixes_for
 from tests.support.situations import described, failing
 
 REPOSITORY = "git init -qb main; echo a > a; git add a; git commit -qm one\n"

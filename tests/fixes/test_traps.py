@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from copilot.fixes.traps import TRAPS
+from copilot.assist.fix.traps import TRAPS
 
 _SECTIONS = Path(__file__).with_name("traps.txt").read_text().split("\n== ")[1:]
 EXAMPLES = [

@@ -2,7 +2,7 @@
 
 import pytest
 
-from copilot.fixes.rules import fixes_for
+from copilot.assist.fix.rules import fixes_for
 from tests.support.situations import described, failing
 
 MAKEFILE = {"Makefile": "ship:\n\t@test -n '$(ZONE)' || { echo ZONE is required; false; }\nsay:\n\t@echo $(WORD)\n"}

@@ -5,13 +5,13 @@ import shlex
 from itertools import cycle
 from pathlib import Path
 
+from copilot.assist.fix.guards import command_objection, objection
+from copilot.assist.fix.patches import Patch
+from copilot.assist.fix.references import Place
+from copilot.assist.fix.region import Region
+from copilot.assist.fix.source import Source
+from copilot.assist.fix.symbols import defined_name, without_remarks, without_strings
 from copilot.config.paths import bundled
-from copilot.fixes.guards import command_objection, objection
-from copilot.fixes.patches import Patch
-from copilot.fixes.references import Place
-from copilot.fixes.region import Region
-from copilot.fixes.source import Source
-from copilot.fixes.symbols import defined_name, without_remarks, without_strings
 from copilot.panes.roles import is_relay, opens_a_shell, published_ports, role_of
 from copilot.panes.spelling import as_typed
 from copilot.skills import matching, templates

@@ -6,8 +6,8 @@ import json
 import httpx
 from pydantic import ValidationError
 
+from copilot.assist.fix.commands import Unusable, command_in
 from copilot.config.hook_settings import parse_hooks
-from copilot.fixes.commands import Unusable, command_in
 from copilot.hooks.process import Exit
 from copilot.hooks.replies import read_reply
 from copilot.ipc import frames

@@ -3,14 +3,14 @@
 import random
 from itertools import cycle, islice
 
+from copilot.assist.fix.diagnostics import diagnostics
+from copilot.assist.fix.limits import Limits
+from copilot.assist.fix.locate import Locator
+from copilot.assist.fix.outline import enclosing_function, function_name, type_name
+from copilot.assist.fix.rules import fixes_for
 from copilot.cli.completion.line import split_line
 from copilot.context.digest import digest, excerpt
 from copilot.context.errors import first_error
-from copilot.fixes.diagnostics import diagnostics
-from copilot.fixes.limits import Limits
-from copilot.fixes.locate import Locator
-from copilot.fixes.outline import enclosing_function, function_name, type_name
-from copilot.fixes.rules import fixes_for
 from copilot.panes.addressing import matching
 from copilot.panes.listing import Pane
 from copilot.policy.answers import classify_answer

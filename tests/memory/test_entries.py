@@ -8,15 +8,15 @@ from pathlib import Path
 
 import pytest
 
+from copilot.assist.fix.by_hand import is_another_try
+from copilot.assist.fix.fix import Fix
+from copilot.assist.fix.patches import Patch
+from copilot.assist.fix.remembered import entry_for, recollections
 from copilot.config.paths import Paths
 from copilot.context.failure import Failure
 from copilot.core.errors import CopilotError
 from copilot.core.plan import EditFile
 from copilot.core.workspace import Workspace
-from copilot.fixes.by_hand import is_another_try
-from copilot.fixes.fix import Fix
-from copilot.fixes.patches import Patch
-from copilot.fixes.remembered import entry_for, recollections
 from copilot.policy.redact import Redactor
 from copilot.store import memory as store
 from copilot.store.memory import Memory, Remedy, Remembered

@@ -4,14 +4,14 @@ from pathlib import Path
 
 import pytest
 
+from copilot.assist.fix.fix import Fix
+from copilot.assist.fix.guards import command_objection, objection
+from copilot.assist.fix.passes import Aftermath
+from copilot.assist.fix.situation import Situation
+from copilot.assist.fix.source import Source
 from copilot.context.failure import Failure
 from copilot.core.plan import EditFile
 from copilot.core.workspace import Workspace
-from copilot.fixes.fix import Fix
-from copilot.fixes.guards import command_objection, objection
-from copilot.fixes.passes import Aftermath
-from copilot.fixes.situation import Situation
-from copilot.fixes.source import Source
 from copilot.sandbox.effects import Effects
 from copilot.shells.asked import ShellNames
 

@@ -15,9 +15,9 @@ grep -q right a.py && grep -q right b.py || { echo 'b.py:1:1: error: second'; ex
 """
 DAEMON = """
 import runpy
-from copilot.fixes import rules
-from copilot.fixes.fix import Fix
-from copilot.fixes.source import Source
+from copilot.assist.fix import rules
+from copilot.assist.fix.fix import Fix
+from copilot.assist.fix.source import Source
 
 def scripted(situation):
     def edit(name, word):

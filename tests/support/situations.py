@@ -1,8 +1,8 @@
 """Real failures, made by running real commands in a scratch project."""
 
+from copilot.assist.fix.situation import Situation
 from copilot.context.failure import Failure
 from copilot.core.workspace import Workspace
-from copilot.fixes.situation import Situation
 from copilot.shells.asked import ShellNames
 
 

@@ -4,10 +4,10 @@ import re
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
+from copilot.assist.fix.references import mentioned_files, references
+from copilot.assist.fix.situation import Situation
 from copilot.context.project import MAKEFILES
 from copilot.core.text import counted, shorten
-from copilot.fixes.references import mentioned_files, references
-from copilot.fixes.situation import Situation
 from copilot.workflows.flow.changes import some_of
 from copilot.workflows.flow.job import Job
 from copilot.workflows.flow.plan import FlowStep

@@ -6,12 +6,12 @@ import shlex
 import shutil
 from pathlib import Path
 
+from copilot.assist.fix.commands import FOR_A_TASK, listing, write_command
+from copilot.assist.fix.repair import Unusable
 from copilot.context.project import usual_command
 from copilot.context.serving import dev_command, log_files, named_logs
 from copilot.core.errors import CopilotError, ModelError
 from copilot.core.processes import own_command
-from copilot.fixes.commands import FOR_A_TASK, listing, write_command
-from copilot.fixes.repair import Unusable
 from copilot.panes.listing import Pane
 from copilot.panes.processes import open_files
 from copilot.workflows.session import Session

@@ -1,0 +1,73 @@
+"""What the user did between a failure and the next pass, as a fix."""
+
+import difflib
+import re
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from copilot.assist.fix.fix import Fix, grouped
+from copilot.assist.fix.guards import command_objection
+from copilot.context.errors import Kind
+from copilot.context.failure import Failure
+from copilot.core.plan import EditFile, Effect
+from copilot.policy.classify import classify
+from copilot.policy.scope import Scope
+from copilot.shells.spool import Record
+
+_NO_PART_OF_IT = re.compile(
+    r"(?:cd|pushd|popd|clear|history|shco|man|less|more|vi|n?vim|nano|emacs|code|subl|hx|micro|open|tmux|h?top)\b"
+    r"|git (?:add|commit|push|tag)\b|\?\?"
+)
+# After one of these it is other code that passes.
+_LEAVES_THE_CODE = re.compile(r"\bgit (?:checkout|switch|reset|restore|stash|revert|bisect)\b")
+_RUNNERS = re.compile(r"(?:\w+=\S* |sudo |env |(?:ba)?sh |python3? (?:-m )?|npx |(?:uv|poetry) run |bundle exec )+")
+_ONLY_ASKS = re.compile(r"\s(?:-h|--help|--version|--dry-run|--list)\b")
+_ALIKE = 0.6
+
+
+def fix_by_hand(failure: Failure, since: Sequence[Record], sources: dict[Path, bytes], scope: Scope) -> Fix | None:
+    """`since` ends with the pass. `sources` are the files that the error pointed to, as they were then."""
+    *between, last = since
+    is_about_git = failure.command.startswith("git ")
+    if not is_about_git and any(_LEAVES_THE_CODE.search(record.command) for record in between):
+        return None
+    edits = _edits(sources)
+    setups = [
+        line
+        for record in between
+        if record.exit_code == 0
+        and record.cwd == last.cwd
+        and (line := record.command.strip())
+        and ((is_about_git and line.startswith("git add")) or not _NO_PART_OF_IT.match(line))
+        and not any(edit.path.name in line for edit in edits)
+        and (re.match(r"(?:export|unset|source|\.) ", line) or classify(line, scope).effect > Effect.READ)
+    ]
+    setup = " && ".join(map(grouped, dict.fromkeys(setups)))
+    fix = Fix("", last.command.strip(), setup).with_edits(edits)
+    return None if command_objection(failure.command, fix.line) else fix
+
+
+def is_another_try(failure: Failure, command: str) -> bool:
+    """Whether this is the failed command again, or a correction of it. `make clean` after `make` is neither."""
+    old, new = failure.command.split(), command.split()
+    if old == new or (command.endswith(f" {failure.command}") and _RUNNERS.fullmatch(command[: -len(failure.command)])):
+        return True
+    if failure.error.kind is Kind.TEST or _ONLY_ASKS.search(command):
+        return False
+    changes = [change for change in difflib.SequenceMatcher(None, old, new).get_opcodes() if change[0] != "equal"]
+    for kind, old_start, old_end, new_start, new_end in changes:
+        gone, come = " ".join(old[old_start:old_end]), " ".join(new[new_start:new_end])
+        is_respelt = kind == "replace" and difflib.SequenceMatcher(None, gone, come).ratio() >= _ALIKE
+        is_added = kind == "insert" and old_start > 0 and (come.startswith("-") or len(old) > 2)
+        if not (is_respelt or is_added or (kind == "delete" and gone.startswith("-"))):
+            return False
+    return 0 < len(changes) <= 2
+
+
+def _edits(sources: dict[Path, bytes]) -> list[EditFile]:
+    edits = []
+    for path, before in sources.items():
+        with suppress(OSError):
+            edits += [EditFile(path, before, after)] if (after := path.read_bytes()) != before else []
+    return edits

@@ -1,0 +1,98 @@
+"""The model writes one command. Only what parses as a command is ever offered."""
+
+import os
+import re
+import sys
+from collections.abc import Sequence
+from itertools import islice
+
+from copilot.assist.fix.repair import Unusable
+from copilot.assist.fix.rules.programs import is_runnable
+from copilot.assist.fix.situation import Situation
+from copilot.context import project
+from copilot.context.digest import digest
+from copilot.core.text import shorten
+from copilot.llm.model import Model, Prompt
+from copilot.llm.replies import code_blocks
+from copilot.policy.parse import parse
+
+_SYSTEM_NAME = "macOS" if sys.platform == "darwin" else "Linux"
+FOR_A_TASK = f"You turn a request into one {_SYSTEM_NAME} shell command. Reply with the command in one code block."
+FOR_A_FAILURE = (
+    "A shell command failed. Reply with one command, in a code block: the corrected command, or what must run first."
+)
+_ONE_LINE = 'root ::= "```bash\\n" [^`#\\n] [^\\n]* "\\n```"'
+_FOR_A_PLAN = (
+    f"You turn a task into the fewest {_SYSTEM_NAME} shell commands, one a line, in one code block. Use no editor."
+)
+_FEW_LINES = 'root ::= "```bash\\n" ([^`#\\n] [^\\n]* "\\n"){1,8} "```"'
+_MOST_WORDS_AROUND = 60
+_MOST_LINES = 20
+_PROSE = re.compile(r"[A-Z][a-z']*[ ,]|[^|&;<>$=/\"-]*\w[.!?:]$")
+
+
+async def write_command(model: Model, situation: Situation, system: str, user: str, retry: int) -> str:
+    prompt = Prompt(system, user, "Writing a command", 0.7 if retry else 0, max_tokens=160, grammar=_ONE_LINE)
+    return _checked(model, situation, command_in(await model.complete(prompt)))
+
+
+async def write_plan(model: Model, situation: Situation, facts: str, retry: int) -> list[str]:
+    request = shorten(situation.request, 4 * model.context_chars)
+    user = f"Files here: {listing(situation, model.context_chars // 5)}\n{facts}\n\nTask: {request}"
+    prompt = Prompt(_FOR_A_PLAN, user, "Planning", 0.7 if retry else 0, max_tokens=300, grammar=_FEW_LINES)
+    script = _checked(model, situation, command_in(await model.complete(prompt)))
+    lines = [line for line in script.splitlines() if line.strip()]
+    # A loop or a here-document only makes sense whole.
+    return lines if all(parse(line).understood for line in lines) and "<<" not in script else [script]
+
+
+def runnable_command_in(model: Model, situation: Situation, reply: str) -> str | None:
+    """For a reply that was free to be an answer in words, and may only mention a command."""
+    is_mostly_prose = len(re.sub(r"(?s)```.*?```|`.*?`", "", reply).split()) > _MOST_WORDS_AROUND
+    try:
+        return None if is_mostly_prose else _checked(model, situation, command_in(reply))
+    except Unusable:
+        return None
+
+
+def _checked(model: Model, situation: Situation, command: str) -> str:
+    command = model.redactor.restore(command, source=f"{situation.request}\n{situation.command}")
+    for part in parse(command).commands[:1]:
+        if part.words[0].literal and not is_runnable(situation, part.words[0].text):
+            raise Unusable(f"needs `{shorten(part.words[0].text, 40)}`, which is not installed")
+    return command
+
+
+def command_in(reply: str) -> str:
+    blocks, bare = code_blocks(reply), reply.strip()
+    inline = re.findall(r"(?<!`)`([^`\n]+)`(?!`)", reply) if "```" not in reply else []
+    is_bare_command = (
+        "\n" not in bare and "`" not in bare and not _PROSE.match(bare) and not bare.startswith(("{", "["))
+    )
+    text = blocks[0] if blocks else inline[0] if len(inline) == 1 else bare if is_bare_command else ""
+    lines = [line.removeprefix("$ ") for line in text.strip().splitlines() if not line.lstrip().startswith("#")]
+    command = "\n".join(lines).strip()
+    parsed = parse(command)
+    if not (parsed.commands or parsed.assigned) or not parsed.understood or len(lines) > _MOST_LINES:
+        raise Unusable("held no command")
+    return command
+
+
+def describe_failure(model: Model, situation: Situation, tried: Sequence[str]) -> str:
+    failure = situation.failure
+    parts = [f"Files here: {listing(situation, model.context_chars // 5)}"]
+    if documented := [line for line in project.documented_commands(situation.cwd) if " " in line][:5]:
+        parts.append("The README mentions: " + shorten("; ".join(documented), model.context_chars // 4))
+    error = digest(failure.error, situation.cwd, model.context_chars * 2 // 3) or f"exit code {failure.exit_code}"
+    parts.append(f"$ {shorten(failure.command, 600)}\n{error}")
+    if situation.request:
+        parts.append(f"The user says: {shorten(situation.request, model.context_chars // 2)}")
+    if tried:
+        parts.append("These did not help: " + shorten("; ".join(tried[-3:]), 300))
+    return "\n\n".join(parts)
+
+
+def listing(situation: Situation, limit: int) -> str:
+    entries = islice(situation.workspace.walk(situation.cwd), 60)
+    names = [os.path.relpath(entry.path, situation.cwd) + "/" * entry.is_dir() for entry in entries]
+    return shorten(" ".join(name for name in names if not re.search(r"\.git|__pycache__", name)), limit) or "none"

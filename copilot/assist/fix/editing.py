@@ -1,0 +1,90 @@
+"""Turning changed lines into a fix."""
+
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+
+from copilot.assist.fix.diagnostics import matching
+from copilot.assist.fix.fix import Fix
+from copilot.assist.fix.situation import Situation
+from copilot.assist.fix.source import Source, is_test, with_imports
+from copilot.context.errors import Kind
+from copilot.context.project import makefile
+from copilot.core.files import read_text_or_empty
+
+Changes = Mapping[Source, str | Sequence[str]]
+
+
+def edited(situation: Situation, diagnosis: str, changes: Changes, *, needs_proof: bool = False) -> Iterator[Fix]:
+    """Each file with its new text or lines. There is no fix if nothing differs."""
+    new = {source: text.split("\n") if isinstance(text, str) else list(text) for source, text in changes.items()}
+    edits = [source.edit(lines) for source, lines in new.items() if lines != list(source.lines)]
+    if edits:
+        yield rebuilding(situation, Fix(diagnosis, situation.command, needs_proof=needs_proof).with_edits(edits))
+
+
+def rebuilding(situation: Situation, fix: Fix) -> Fix:
+    """Many a Makefile does not know which objects depend on a header, and would link the old ones."""
+    headers = [edit.path.name for edit in fix.edits if edit.path.suffix in (".h", ".hpp")]
+    rules = read_text_or_empty(makefile(situation.cwd) or situation.cwd) if headers else ""
+    has_compiled = situation.failure.error.kind is not Kind.BUILD or situation.said(r"\bld\b")
+    if not (rules and has_compiled and any(situation.running("make"))) or re.search(r"-MM?D|\.h\b|CMAKE", rules):
+        return fix
+    sources = [file for file in situation.files if file.suffix in (".c", ".cc", ".cpp")]
+    users = [file for file in sources if any(header in read_text_or_empty(file) for header in headers)]
+    return replace(fix, setup=" ".join(["touch", *map(situation.spell, users)])) if users else fix
+
+
+def with_line(source: Source, index: int, *lines: str) -> Changes:
+    return {source: [*source.lines[:index], *lines, *source.lines[index + 1 :]]}
+
+
+def importing(situation: Situation, source: Source, lines: Sequence[str]) -> Iterator[Fix]:
+    diagnosis = f"{source.path.name} lacks `{' '.join(lines)}`."
+    return edited(situation, diagnosis, {source: with_imports(source, source.lines, lines)})
+
+
+def margin(line: str) -> str:
+    return line[: len(line) - len(line.lstrip())]
+
+
+def in_tests(situation: Situation, source: Source) -> bool:
+    return is_test(situation.workspace.label(source.path))
+
+
+@dataclass(frozen=True)
+class Cure:
+    """An error that is put right by a substitution on the line that it points to.
+
+    `<1>` in the other three stands for the first group of `error`, and so on.
+    """
+
+    error: str
+    old: str
+    new: str
+    diagnosis: str
+
+
+def cured(situation: Situation, cures: Iterable[Cure]) -> Iterator[Fix]:
+    """One fix a cure, for all the lines that have its error."""
+    for cure in cures:
+        changes: dict[Source, list[str]] = {}
+        diagnosis = ""
+        for found, match in matching(situation, cure.error):
+            old = _filled(cure.old, [re.escape(group or "") for group in match.groups()])
+            new = _filled(cure.new, [(group or "").replace("\\", r"\\") for group in match.groups()])
+            if (line := re.sub(old, new, found.text)) != found.text:
+                lines = changes.setdefault(found.source, list(found.source.lines))
+                lines[found.line] = line if lines[found.line] == found.text else re.sub(old, new, lines[found.line])
+                diagnosis = diagnosis or _filled(cure.diagnosis, [group or "" for group in match.groups()])
+        yield from edited(
+            situation, diagnosis, {source: _without_emptied(source, lines) for source, lines in changes.items()}
+        )
+
+
+def _filled(template: str, groups: Sequence[str]) -> str:
+    return re.sub(r"(?<!\\g)<(\d)>", lambda slot: groups[int(slot[1]) - 1], template)
+
+
+def _without_emptied(source: Source, lines: Sequence[str]) -> list[str]:
+    return [new for old, new in zip(source.lines, lines, strict=True) if new.strip() or new == old]

@@ -1,0 +1,40 @@
+"""The file that stands in for one that is not there."""
+
+import os
+from pathlib import Path
+
+from copilot.assist.fix.history import moved_to
+from copilot.assist.fix.situation import Situation
+from copilot.assist.fix.spelling import likeness, near_names
+
+_SAME_KIND = ({".c", ".cc", ".cpp", ".cxx"}, {".h", ".hpp", ".hh"}, {".js", ".mjs", ".cjs", ".ts"}, {".yml", ".yaml"})
+
+
+def successors(situation: Situation, path: Path) -> list[Path]:
+    """The surest first: where git saw it go, a slip in its name, its name in another folder, a name much like it."""
+    if os.path.lexists(path) or not situation.workspace.contains(path):
+        return []
+    kind = next((group for group in _SAME_KIND if path.suffix in group), {path.suffix})
+    beside = sorted(file for file in path.parent.iterdir() if file.suffix in kind) if path.parent.is_dir() else []
+    near = [path.stem, *near_names(path.stem, [file.stem for file in beside])]
+    namesakes = [file for file in situation.files if file.name == path.name]
+    namesakes += (
+        []
+        if path.suffix
+        else list(dict.fromkeys(file.parent for file in situation.files if file.parent.name == path.name))
+    )
+    namesakes.sort(key=lambda file: -len(set(file.parts) & set(path.parts)))
+    alike = [
+        file
+        for file in beside
+        if likeness(path.stem, file.stem) >= 0.6
+        and "test" not in file.stem
+        and file.stem.count(".") == path.stem.count(".")
+    ]
+    found = [
+        *filter(None, [moved_to(situation, path)]),
+        *(file for stem in near for file in beside if file.stem == stem),
+        *namesakes[:2],
+        *(alike if len(alike) == 1 else []),
+    ]
+    return list(dict.fromkeys(found))

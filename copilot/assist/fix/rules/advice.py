@@ -1,0 +1,89 @@
+"""Commands that the error itself spells out. Only the project's own steps, and plain local ones, are taken from it."""
+
+import os
+import re
+from collections.abc import Iterator
+
+from copilot.assist.fix.fix import Fix
+from copilot.assist.fix.situation import Situation
+from copilot.assist.fix.steps import is_own_task, is_plain_step, undoes_work
+from copilot.context import project
+from copilot.policy.parse import parse
+
+_PROGRAM = r"(?:make|npm|python3?|bash|sh|node|\./\S+)"
+_ADVICE = (
+    rf"(?i)\b(?:run|try|running|execute|use)\b:? +(?:[`'\"‘]([^`'\"’\n]+)[`'\"’]|({_PROGRAM}(?: [\w./:=-]+){{0,4}}))"
+)
+_PROSE = re.compile(r" (?:first|to|and|before|then|again|in|from|or|if|once|instead)\b.*| ?[(,].*|(?<=\w)[.?!)]+$")
+_ANYWHERE = re.compile(
+    r"""`([^`\n]+)`|(?<!\w)['‘"]([^'’"\n]+)['’"]|(?:^\s*(?:[$>] )?|: +|\b(?:[Rr]un|[Tt]ry|[Uu]se|with) )(?=(.+))""",
+    re.M,
+)
+_REPLACES = r"(?i)instead|renamed|deprecated|did you mean|moved|replaced|is now|no longer|removed"
+_CMAKE_SETTING = re.compile(r"(?<!\w)-D(?!CMAKE_POLICY)\w+=[\w./-]*\w")
+_BARE = re.compile(r"make|\./[\w/-]+(?:\.sh)?")
+_MOST_TRIED = 4
+
+
+def _as_command(situation: Situation, text: str) -> str:
+    """A script's bare name, with what runs it."""
+    first, space, rest = text.strip().partition(" ")
+    script = situation.path(first)
+    if not os.path.isfile(script) or (first.startswith("./") and os.access(script, os.X_OK)):
+        return text.strip()
+    runner = project.script_command(script, situation.failure.cwd.resolve())
+    return f"{runner}{space}{rest}" if runner else ""
+
+
+def step_named_by_the_error(situation: Situation) -> Iterator[Fix]:
+    for match in re.finditer(_ADVICE, situation.failure.error.text):
+        command = _as_command(situation, match[1] or _PROSE.sub("", match[2]))
+        is_replacement = situation.said(_REPLACES) and _is_same_program(situation, command)
+        if command and command != situation.command and is_own_task(situation, command) and not is_replacement:
+            yield Fix("The error names a step that has to come first.", situation.command, command)
+
+
+def _spelled_out(situation: Situation) -> list[str]:
+    lines = [*situation.failure.error.lines[:30], *situation.telling_output.splitlines()[-20:]]
+    told = "\n".join(line[:300] for line in dict.fromkeys(lines) if not re.match(r'\s+(?:File "|at )|> |\++ ', line))
+    texts = (match[1] or match[2] or _PROSE.sub("", match[3]) for match in _ANYWHERE.finditer(told))
+    found = [text.strip() for text in dict.fromkeys(texts) if " " in text.strip() or _BARE.fullmatch(text.strip())]
+    commands = [re.sub(r"^python(?= )", "python3", _as_command(situation, text)) for text in found[:80]]
+    return [
+        command
+        for command in dict.fromkeys(commands)
+        if command not in ("", situation.command)
+        and not (undoes_work(command) or re.search(r"[<\[]\w|--help|\.\.\.|--force|--yes|\btouch ", command))
+        and all(is_own_task(situation, part) or is_plain_step(situation, part) for part in command.split(" && "))
+    ]
+
+
+def _is_same_program(situation: Situation, command: str) -> bool:
+    parts = parse(command).commands
+    if len(parts) != 1 or not situation.invocations:
+        return False
+    advised, typed = (
+        {os.path.basename(word.text) for word in one.words[:2]} for one in (parts[0], situation.invocations[-1])
+    )
+    return bool(advised & typed - {"python", "python3", "bash", "sh", "node", "-m"})
+
+
+def command_in_the_output(situation: Situation) -> Iterator[Fix]:
+    commands = _spelled_out(situation)[:_MOST_TRIED]
+    for command in [*commands, *([" && ".join(commands)] if len(commands) > 1 else [])]:
+        yield Fix("The error names a step that has to come first.", situation.command, command, needs_proof=True)
+    for command in commands if situation.said(_REPLACES) and len(situation.invocations) == 1 else ():
+        typed, advised = situation.invocations[0].arguments, command.split()
+        # What the error does not object to still belongs on the line.
+        kept = [word for word in typed if word not in advised and not situation.may_blame(word)]
+        if _is_same_program(situation, command) and all(re.fullmatch(r"[\w./=:,-]+", word) for word in kept):
+            yield Fix("The error gives the new form of the command.", " ".join([command, *kept]), needs_proof=True)
+
+
+def setting_in_the_output(situation: Situation) -> Iterator[Fix]:
+    for call in situation.running("cmake") if situation.said("CMake Error") else ():
+        for setting in _CMAKE_SETTING.findall(situation.failure.error.text)[:2]:
+            is_evasive = re.search(r"(?i)=(?:OFF|0|FALSE)$|SKIP|DISABLE|/path", setting)
+            if "--build" not in call.arguments and not is_evasive:
+                line = situation.with_inserted(call.words[-1], setting)
+                yield Fix(f"The error asks for {setting}.", line, needs_proof=True)

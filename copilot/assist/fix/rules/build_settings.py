@@ -1,0 +1,236 @@
+"""A flag, a folder or a name that a Makefile or CMakeLists.txt lacks or misspells."""
+
+import os
+import re
+import shlex
+from collections.abc import Iterator
+from pathlib import Path
+
+from copilot.assist.fix.diagnostics import matching
+from copilot.assist.fix.editing import edited, with_line
+from copilot.assist.fix.fix import Fix
+from copilot.assist.fix.linking import UNDEFINED
+from copilot.assist.fix.references import own_source
+from copilot.assist.fix.rules.flags import COMPILERS, standard_needed
+from copilot.assist.fix.situation import Situation
+from copilot.assist.fix.source import Source
+from copilot.assist.fix.spelling import closest, meant, near_names
+from copilot.context.project import make_targets, makefile
+
+_CMAKE_COMMANDS = (
+    "add_compile_definitions add_compile_options add_custom_command add_custom_target add_dependencies add_executable"
+    " add_library add_subdirectory add_test cmake_minimum_required configure_file enable_testing find_package include"
+    " include_directories install message option project set set_target_properties target_compile_definitions"
+    " target_compile_features target_compile_options target_include_directories target_link_libraries target_sources"
+).split()
+_CMAKE_MODULES = {
+    "FetchContent_": "FetchContent",
+    "check_include_file": "CheckIncludeFile",
+    "check_symbol_exists": "CheckSymbolExists",
+    "check_c_compiler_flag": "CheckCCompilerFlag",
+    "check_cxx_compiler_flag": "CheckCXXCompilerFlag",
+}
+_MAKE_VARIABLES = "CC CXX AR RM MAKE CURDIR CFLAGS CXXFLAGS CPPFLAGS LDFLAGS LDLIBS DESTDIR PREFIX HOME PATH".split()
+_POSIX_ONLY = (
+    r"(?:function|name) '(?:strn?dup|getline|strtok_r|fileno|popen|usleep|nanosleep|clock_gettime|setenv|strsep)'"
+    r"|'(?:M_PI|CLOCK_\w+|PATH_MAX)' undeclared"
+)
+
+
+def own_makefile(situation: Situation) -> Source | None:
+    """The one that failed, unless CMake wrote it."""
+    folders = [situation.path(call.value_of("-C") or ".", call.cwd) for call in situation.running("make", "gmake")]
+    left = situation.all_said(r"Leaving directory [`'](.+)'")[:1]
+    file = makefile(Path(left[0]) if left else folders[0]) if folders else None
+    source = own_source(situation, str(file)) if file else None
+    return source if source and "CMAKE generated" not in source.lines[0] else None
+
+
+def _cmake_lists(situation: Situation) -> list[Source]:
+    is_cmake = any(situation.running("cmake", "ninja")) or situation.said("CMakeFiles/|CMake Error")
+    return list(filter(None, map(Source.load, situation.files_ending("CMakeLists.txt")))) if is_cmake else []
+
+
+def _with_flag(source: Source, flag: str) -> str:
+    """In the variable that the compiler is given, or else on each line that runs it."""
+    for name in ("INCLUDES", "CPPFLAGS") * flag.startswith("-I") + ("CXXFLAGS", "CFLAGS")[
+        :: 1 if "++" in source.text or "CXX" in source.text else -1
+    ]:
+        is_given = (
+            f"({name})" in source.text
+            or f"{{{name}}}" in source.text
+            or not re.search(r"(?m)^\t.* -[co]\b", source.text)
+        )
+        if is_given and (line := re.search(rf"(?m)^{name}\s*[:?+]*=.*?(?=\s*(?:\\|#.*)?$)", source.text)):
+            return f"{source.text[: line.end()]} {flag}{source.text[line.end() :]}"
+    text = re.sub(
+        r"(?m)^\t@?(?:\$[({](?:CC|CXX)[)}]|[gc]\+\+|g?cc|clang\S*)", lambda call: f"{call[0]} {flag}", source.text
+    )
+    return text if text != source.text else f"CPPFLAGS += {flag}\n{text}"
+
+
+def _after_target(lists: list[Source], target: str, call: str) -> dict[Source, str]:
+    """`{folder}` in the call stands for the way from that file to the top of the project."""
+    pattern = re.compile(rf"add_(?:executable|library)\(\s*(?:{re.escape(target)}|\$\{{PROJECT_NAME\}})\s[^)]*\)")
+    found = ((source, match) for source in lists if (match := pattern.search(source.text)))
+    return next(
+        ({source: f"{source.text[: match.end()]}\n{call}{source.text[match.end() :]}"} for source, match in found), {}
+    )
+
+
+def header_not_on_the_path(situation: Situation) -> Iterator[Fix]:
+    for found, match in matching(situation, r"^'?([\w./-]+)(?:: No such file|' file not found)")[:1]:
+        for file in situation.files_ending(match[1])[:2]:
+            folder, diagnosis = (
+                file.parents[match[1].count("/")],
+                f"{match[1]} is in {situation.spell(file.parent)}, where the compiler does not look.",
+            )
+            if source := own_makefile(situation):
+                flag = f"-I{shlex.quote(os.path.relpath(folder, source.path.parent))}"
+                stale = [
+                    old
+                    for old in re.findall(r"-I[\w./-]+(?!\S)", source.text)
+                    if not (source.path.parent / old[2:]).exists()
+                ]
+                text = (
+                    source.text.replace(stale[0], flag)
+                    if len(stale) == 1 and "build" not in stale[0]
+                    else _with_flag(source, flag)
+                )
+                yield from edited(situation, diagnosis, {source: text})
+            for target in situation.all_said(r"CMakeFiles/([\w.+-]+)\.dir/\S+\.o\b(?:\] Error| *$)")[-1:]:
+                lists = _cmake_lists(situation)
+                where = os.path.relpath(folder, lists[0].path.parent) if lists else ""
+                call = f"target_include_directories({target} PUBLIC ${{CMAKE_SOURCE_DIR}}/{where})"
+                yield from edited(situation, diagnosis, _after_target(lists, target, call))
+            line = found.text.replace(match[1], os.path.relpath(file, found.source.path.parent))
+            yield from edited(situation, diagnosis, with_line(found.source, found.line, line))
+
+
+def flag_missing_from_the_build(situation: Situation) -> Iterator[Fix]:
+    flag = standard_needed(situation)
+    if situation.said(r"recompile with -fPIC"):
+        flag = "-fPIC"
+    elif matching(situation, _POSIX_ONLY):
+        flag = "-D_DEFAULT_SOURCE"
+        for call in situation.running(*COMPILERS):
+            yield Fix("Strict ISO C hides that name.", situation.with_inserted(call.words[0], flag))
+    if not flag:
+        return
+    diagnosis = f"The code needs {flag}."
+    if source := own_makefile(situation):
+        given = re.compile(r"-std=(?:c|gnu)\+\+\w+" if "++" in flag else r"-std=(?:c|gnu)\d+|-ansi")
+        is_given = flag.startswith("-std") and given.search(source.text)
+        if not (is_given and "++" in flag and flag[-2:] <= is_given[0][-2:] < "98"):
+            yield from edited(
+                situation, diagnosis, {source: given.sub(flag, source.text) if is_given else _with_flag(source, flag)}
+            )
+    for source in _cmake_lists(situation)[:1]:
+        setting = (
+            f"CMAKE_{'CXX' if '++' in flag else 'C'}_STANDARD {flag[-2:]}"
+            if "std" in flag
+            else "CMAKE_POSITION_INDEPENDENT_CODE ON"
+        )
+        text = (
+            re.sub(r"((?:CXX|_C)_STANDARD\s+|cxx_std_)\d+", rf"\g<1>{flag[-2:]}", source.text)
+            if "std" in flag
+            else source.text
+        )
+        added = f"add_compile_definitions({flag[2:]})" if flag.startswith("-D") else f"set({setting})"
+        yield from edited(
+            situation, diagnosis, {source: text if text != source.text else _after_project(source, added)}
+        )
+
+
+def _after_project(source: Source, call: str) -> str:
+    return re.sub(r"(?im)^project\([^)]*\)", lambda project: f"{project[0]}\n{call}", source.text, count=1)
+
+
+def makefile_mistake(situation: Situation) -> Iterator[Fix]:
+    if not (source := own_makefile(situation)):
+        return
+    defined = {*re.findall(r"(?m)^(?:export |override )?(\w+)\s*[:?+!]*=", source.text), *_MAKE_VARIABLES}
+    for name in dict.fromkeys(re.findall(r"(?<!\$)\$[({](\w+)[)}:]", source.text)):
+        is_set_unread = name in _MAKE_VARIABLES and not re.search(rf"(?m)^{name}\b", source.text)
+        unread = [other for other in near_names(name, defined) if not re.search(rf"\$[({{]{other}\b", source.text)]
+        for other in (near_names(name, defined) if name not in defined else unread if is_set_unread else [])[:1]:
+            old, new = (other, name) if is_set_unread else (name, other)
+            if name not in situation.env and not (is_set_unread and other in _MAKE_VARIABLES):
+                yield from edited(
+                    situation,
+                    f"`{old}` is a typo for `{new}`.",
+                    {source: re.sub(rf"\b{old}\b", new, source.text)},
+                    needs_proof=True,
+                )
+    if wanted := situation.said(r"No rule to make target [`']([\w-]+)', needed by"):
+        for target in filter(None, [meant(wanted[1], set(make_targets(source.path)) - {wanted[1]})]):
+            text = re.sub(rf"(?m)^([^\t#=\n]*:.*?)(?<![\w./-]){wanted[1]}(?![\w./-])", rf"\g<1>{target}", source.text)
+            yield from edited(situation, f"There is no target `{wanted[1]}`, but there is `{target}`.", {source: text})
+    if situation.said(r"undefined reference to .(?:std::|operator |__gxx|__cxa)"):
+        text = re.sub(r"(?m)^(\t@?)(?:\$\(CC\)|g?cc)(?= (?!.*-c\b))", r"\1$(CXX)", source.text)
+        yield from edited(situation, "C++ is linked with $(CXX).", {source: text})
+    if situation.said(UNDEFINED):
+        library = r"(?: (?:-l\w+|\$\((?:LDLIBS|LIBS?|LDFLAGS)\)|\S+\.a))"
+        text = re.sub(rf"(?m)^(\t.*?)({library}+)( (?!.*-c\b).*[^\\\n])$", r"\1\3\2", source.text)
+        yield from edited(
+            situation, "The linker needs libraries after the files that use them.", {source: text}, needs_proof=True
+        )
+    if situation.said(
+        r"/bin/sh: \d+: (?:\[\[|source|pushd): not found|/bin/sh: \d+: (?:Bad subst|set: Illegal|Syntax error: \"\(\")"
+    ):
+        yield from edited(situation, "The recipes are written for bash.", {source: f"SHELL := bash\n{source.text}"})
+    text = re.sub(
+        r"(?m)^\t.*\bfor (\w+) in .*(?:\\\n.*)*",
+        lambda loop: re.sub(rf"(?<!\$)\$(?=\{{?{loop[1]}\b)", "$$", loop[0]),
+        source.text,
+    )
+    yield from edited(situation, "In a recipe, the shell's variables need `$$`.", {source: text}, needs_proof=True)
+
+
+def cmake_mistake(situation: Situation) -> Iterator[Fix]:
+    lists = _cmake_lists(situation) if situation.said(r"CMake Error|cannot find -l") else []
+    said = " ".join(situation.telling_output.split())
+
+    def swapped(old: str, new: str) -> Iterator[Fix]:
+        changes = {source: re.sub(rf"(?<![\w./-]){re.escape(old)}(?![\w./-])", new, source.text) for source in lists}
+        return edited(situation, f"There is no `{old}`, but there is `{new}`.", changes)
+
+    everything = "\n".join(source.text for source in lists)
+    for name in re.findall(r'Unknown CMake command "(\w+)"', said):
+        for right in filter(
+            None, [closest(name, _CMAKE_COMMANDS + re.findall(r"(?:function|macro)\((\w+)", everything))]
+        ):
+            yield from swapped(name, right)
+        for module in (module for start, module in _CMAKE_MODULES.items() if name.startswith(start)):
+            yield from edited(
+                situation,
+                f"`{name}` needs include({module}).",
+                {lists[0]: _after_project(lists[0], f"include({module})")},
+            )
+    targets = set(re.findall(r"add_(?:executable|library)\(\s*([\w.:+-]+)", everything))
+    for name in re.findall(r'(?:for target "|cannot find -l|links to(?: target "|: ))([\w.:+-]*\w)', said)[:1]:
+        if name == "Threads::Threads":
+            yield from edited(
+                situation,
+                "Threads has to be found first.",
+                {lists[0]: _after_project(lists[0], "find_package(Threads REQUIRED)")},
+            )
+        unlinked = [
+            target
+            for target in re.findall(r"add_library\(\s*([\w.+-]+)", everything)
+            if not re.search(rf"target_link_libraries\(\s*\S+[^)]*\s{target}[\s)]", everything)
+        ]
+        for right in (
+            filter(None, [meant(name, targets), *(unlinked if len(unlinked) == 1 else [])])
+            if name not in targets
+            else ()
+        ):
+            yield from swapped(name, right)
+        for source in (one for one in lists[1:] if re.search(rf"add_library\(\s*{re.escape(name)}\s", one.text)):
+            call = f"add_subdirectory({os.path.relpath(source.path.parent, lists[0].path.parent)})"
+            yield from edited(
+                situation, f"Nothing adds the folder of `{name}`.", {lists[0]: _after_project(lists[0], call)}
+            )
+    if lists and re.search(r"(?i)can ?not determine link(?:er)? language|CMAKE_\w+_COMPILE_OBJECT", said):
+        text = re.sub(r"(?im)^(project\([^)]*?\s)(?:C|CXX)(?=\s*\))", r"\1C CXX", lists[0].text)
+        yield from edited(situation, "The project does not enable the language of its sources.", {lists[0]: text})

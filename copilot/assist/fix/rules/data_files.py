@@ -1,0 +1,105 @@
+"""A JSON, TOML, YAML or INI file that does not parse, where what was meant is plain."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from copilot.assist.fix.editing import Changes, edited, in_tests, margin, with_line
+from copilot.assist.fix.fix import Fix
+from copilot.assist.fix.locate import Locator, first_bad_line
+from copilot.assist.fix.references import own_source
+from copilot.assist.fix.rules.brackets import rebalanced
+from copilot.assist.fix.situation import Situation
+from copilot.assist.fix.source import Source
+
+_STRING = r'"(?:[^"\\\n]|\\.)*"'
+_YAML_PLACE = r"""([\w./-]+\.(?:ya?ml|ini|cfg))["']?(?:, line | \[line +|: (?:yaml: )?line |:)(\d{1,9})"""
+_WORDS = {"True": "true", "False": "false", "None": "null"}
+_TOML_SLIPS = (
+    (r"^(\s*[\w.-]+) *: ", r"\1 = "),
+    (r"= *(?:True|False)\b", lambda found: found[0].lower()),
+    (r'^([^"]*(?:"[^"]*"[^"]*)*"[^"]*?)( *[\]}]?,?)$', r'\1"\2'),
+    (r"""(= *)(?!true\b|false\b|[\d_]+(?:\.\d+)? *(?:[,}#]|$))([^\s"'\[{,#][^"',}#]*?)( *(?:[,}#]|$))""", r'\1"\2"\3'),
+    (r'= *"([^"\']*\\[^"\']*)"', r"= '\1'"),
+    (r"^(\[[\w.-]+)$", r"\1]"),
+    (r'(?<=["\]}\d])$', ","),
+    (r'" +"', '", "'),
+    (r"(= *\[.*[^\]])$", r"\1]"),
+    (r"(= *\{.*[^}])$", r"\1 }"),
+)
+
+
+def _parses_to(source: Source, lines: Sequence[str]) -> int:
+    bad = first_bad_line(replace(source, lines=tuple(lines)))
+    return len(lines) + 1 if bad is None else bad
+
+
+def broken_json(situation: Situation) -> Iterator[Fix]:
+    for source in (place.source for place in Locator(situation).broken_data() if place.source.language == "json"):
+        lines = _as_json(source.text).split("\n")
+        guesses = [("It is not strict JSON, in a comma, a quote or a comment.", lines)]
+        guesses += [
+            (why, _as_json("\n".join(new)).split("\n")) for why, new in rebalanced(lines, ends_with_semicolon=False)
+        ]
+        # A file that was cut short would parse too once it is closed, with its data gone.
+        is_whole = source.text.rstrip().endswith(("}", "]")) and len(lines) > 2
+        for why, new in guesses if is_whole else guesses[:1]:
+            if _parses_to(source, new) > len(new):
+                yield from edited(situation, f"{source.path.name} does not parse. {why}", {source: new})
+                break
+
+
+def _as_json(text: str) -> str:
+    def strict(match: re.Match[str]) -> str:
+        string, single, key, word = match.groups()
+        if single is not None or key:
+            return '"' + (key or single.replace('"', '\\"')) + '"'
+        return string or _WORDS.get(word, "")
+
+    # Strings are matched first, and kept, so that nothing inside one is taken for syntax.
+    remarks = r"\n[ \t]*(?://|#).*|[ \t]*(?://.*|(?s:/\*.*?\*/))"
+    text = re.sub(rf"({_STRING})|'([^'\n]*)'|([A-Za-z_][\w-]*)(?= *:)|\b(True|False|None)\b|{remarks}", strict, text)
+    text = re.sub(rf"({_STRING})|,(?=\s*[]}},])", lambda match: match[1] or "", text)
+    return re.sub(rf"({_STRING}|[]}}\w])(?=(\s*\n\s*[\"{{[])?)", lambda match: match[1] + "," * bool(match[2]), text)
+
+
+def broken_toml(situation: Situation) -> Iterator[Fix]:
+    named = (own_source(situation, name) for name in situation.all_said(r"--> (\S+\.toml):\d")[:1])
+    broken = [place.source for place in Locator(situation).broken_data()]
+    for source in [one for one in (*named, *broken) if one and one.language == "toml"][:1]:
+        lines = list(source.lines)
+        for _ in range(5):
+            bad = _parses_to(source, lines)
+            further = (new for new in _toml_guesses(lines, bad) if _parses_to(source, new) > bad)
+            lines = next(further, lines) if bad < len(lines) else lines
+        if _parses_to(source, lines) > len(lines):
+            yield from edited(situation, f"{source.path.name} is not valid TOML.", {source: lines})
+
+
+def _toml_guesses(lines: list[str], bad: int) -> Iterator[list[str]]:
+    if lines[bad] in lines[:bad] and "=" in lines[bad]:
+        yield [*lines[:bad], *lines[bad + 1 :]]
+    for at in range(bad, max(-1, bad - 3), -1):
+        for old, new in _TOML_SLIPS:
+            yield [*lines[:at], re.sub(old, new, lines[at]), *lines[at + 1 :]]
+
+
+def broken_yaml(situation: Situation) -> Iterator[Fix]:
+    places = re.findall(_YAML_PLACE, situation.telling_output)
+    for name, number in places[-1:] if situation.said(r"(?i)yaml|configparser") else ():
+        if not (source := own_source(situation, name)) or in_tests(situation, source):
+            continue
+        diagnosis, at = f"{source.path.name} does not parse at line {number}.", min(int(number), len(source.lines)) - 1
+        line, lines = source.lines[at], source.lines
+        above = next((one for one in reversed(lines[:at]) if one.strip()), "")
+        guesses: list[Changes] = [
+            {source: [margin(one).replace("\t", " " * width) + one.lstrip() for one in lines]} for width in (2, 4)
+        ]
+        if line == above:
+            guesses.append(with_line(source, at))
+        # A line that could belong to another level would be another setting there.
+        if abs(len(margin(line)) - len(margin(above))) == 1:
+            guesses.append(with_line(source, at, margin(above) + line.lstrip()))
+        quoted = re.sub(r"""^(\s*(?:- )?[\w.-]+: )([^"'\s].*: [^"]*|[*@%`][^"]*)$""", r'\1"\2"', line)
+        for changes in [*guesses, with_line(source, at, quoted)]:
+            yield from edited(situation, diagnosis, changes, needs_proof=True)

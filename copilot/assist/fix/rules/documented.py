@@ -1,0 +1,217 @@
+"""What the project's own guides, and the error itself, say has to be done."""
+
+import re
+import shlex
+from collections.abc import Iterator
+from pathlib import Path
+
+from copilot.assist.fix.fix import Fix
+from copilot.assist.fix.rules.project_state import TEMPLATE_MARKS
+from copilot.assist.fix.situation import Situation
+from copilot.assist.fix.spelling import words_of
+from copilot.assist.fix.steps import is_another_task, is_own_task, is_plain_step, tasks
+from copilot.context import project
+from copilot.context.errors import Kind
+from copilot.core.files import read_text_or_empty
+from copilot.policy.parse import parse
+
+_SETS_UP = re.compile(
+    r"(?i)gen|build|compile|set-?up|bootstrap|configure|prepare|seed|init(?!ials)|migrat|install|fixture|fetch|vendor"
+    r"|deps"
+    r"|assets|^make$"
+)
+_SOMETHING_IS_MISSING = (
+    r"(?i)no such|not found|missing|cannot find|can't find|no module|does not exist|not (?:been )?(?:set|built"
+    r"|generated|initiali[sz]ed|configured)"
+    r"|ENOENT|out of date|stale|\bfirst\b(?! defined| use)|no rule to make|unable to open|couldn't read|KeyError"
+    r"|undefined:"
+)
+_PLACEHOLDER = re.compile(r"(?i)[<>]|\.\.\.|your|xxx|change-?me|path/to|\$\(|`")
+_SECRET = re.compile(r"(?i)token|secret|passw|credential|_key$")
+_NO_CURE = r"help|force|skip|no-|ignore|verbose|trace|debug|allow|overwrite|yes|break|insecure|update"
+_ADVISED_FLAG = (
+    r"(?i)(?:\buse|renamed to|replaced \w+|is now|did you mean|run with|(?<!rerun )\bpass|try) \W?(--[a-z][\w-]+)"
+)
+_NEEDED_FLAG = (
+    r"(?i)\b(?:requires?|needs?|without|add|specify|supply|again with|only (?:\w+ ){0,3}with) (?:the )?"
+    r"(?:option |flag )?\W?(--[a-z][\w-]+)(?![\w=-])"
+)
+# A flag by which a program asks whether you really mean it is for you to add.
+_CONSENT = r"confirm|sure|really|hard|delete|purge|unsafe|danger|accept|agree"
+_EXPORT = re.compile(
+    r"""(?i)export (?!\w*(?:token|secret|passw|key|skip))\w+="?(?!.*(?:prod|your|path/to))[\w./:$-]+"?"""
+)
+_MOST_STEPS = 4
+
+
+def _guides(situation: Situation) -> list[str]:
+    cwd = situation.failure.cwd.resolve()
+    folders = dict.fromkeys((cwd, situation.workspace.root, cwd / "docs", cwd / "doc"))
+    lines = [line for folder in folders for line in project.documented_commands(folder)]
+    pages = [read_text_or_empty(page) for page in sorted(cwd.glob("doc*/*.md"))[:20]]
+    lines += [
+        line.strip().removeprefix("$ ")
+        for page in pages
+        for block in re.findall(r"(?s)```\w*\n(.*?)```", page)
+        for line in block.splitlines()
+    ]
+    return [line for line in dict.fromkeys(lines[:2000]) if 0 < len(line) < 300]
+
+
+def _is_local_step(situation: Situation, command: str) -> bool:
+    return is_plain_step(situation, command) or bool(_SETS_UP.search(command) and is_own_task(situation, command))
+
+
+def setup_steps(situation: Situation) -> list[str]:
+    """The project's own steps that make something, those that share most words with the error first."""
+    documented = [part for line in situation.once(_guides) for part in line.split(" && ")]
+    texts = dict(tasks(situation))
+    steps = [step for step in documented if _is_local_step(situation, step)]
+    steps += [
+        command for command in texts if _SETS_UP.search(command) and not re.search(r"install|^make .*[/.]", command)
+    ]
+    if any("//go:generate" in read_text_or_empty(file) for file in situation.files[:2000] if file.suffix == ".go"):
+        steps.append("go generate ./...")
+    said = {
+        word for word in words_of(situation.failure.error.headline.replace(str(situation.cwd), "")) if len(word) > 2
+    }
+    usable = [
+        step for step in dict.fromkeys(steps) if is_another_task(situation, step) and "test" not in step.split()[-1:]
+    ]
+    return sorted(
+        usable, key=lambda step: (step not in documented, -len(said & set(words_of(f"{step} {texts.get(step, '')}"))))
+    )
+
+
+def documented_step(situation: Situation) -> Iterator[Fix]:
+    if not situation.said(_SOMETHING_IS_MISSING) or any(situation.running("git", "cd", "ls", "cat")):
+        return
+    steps = setup_steps(situation)
+    for step in steps[:_MOST_STEPS]:
+        yield Fix(f"The project has a step that comes first: `{step}`.", situation.command, step, needs_proof=True)
+    in_order = [part for line in situation.once(_guides) for part in line.split(" && ") if part in steps]
+    if 1 < len(in_order := list(dict.fromkeys(in_order))) <= 6:
+        yield Fix(
+            "The project's set-up steps have not been run.", situation.command, " && ".join(in_order), needs_proof=True
+        )
+
+
+def steps_before_it_in_the_guide(situation: Situation) -> Iterator[Fix]:
+    """Whatever they are called, and whatever the error says: the guide runs them, and then this command."""
+    typed = [_plain(word.text) for call in situation.invocations[-1:] for word in call.words[:3]]
+    parts = [part for line in situation.once(_guides) for part in line.split(" && ")]
+    at = next((at for at, part in enumerate(parts) if typed and list(map(_plain, part.split()[:3])) == typed), 0)
+    steps = [
+        re.sub(r"^python(?= )", "python3", step)
+        for step in parts[max(0, at - 8) : at]
+        if (is_plain_step(situation, step) or is_own_task(situation, step) or _EXPORT.fullmatch(step))
+        and is_another_task(situation, step)
+        and not re.search(r"\b(?:test|check|lint|start|serve|dev|watch)\b", step.partition("=")[0])
+    ]
+    for setup in dict.fromkeys([*steps[:-3:-1], " && ".join(steps)]) if steps else ():
+        yield Fix("The project's guide has set-up before this command.", situation.command, setup, needs_proof=True)
+
+
+def documented_variable(situation: Situation) -> Iterator[Fix]:
+    error = situation.failure.error
+    names = [
+        name
+        for name in dict.fromkeys(re.findall(r"\b[A-Z][A-Z0-9_]{3,}\b", f"{error.headline} {error.text[-400:]}"))
+        if name not in situation.env
+    ]
+    if not names or not situation.said(
+        r"(?i)environ|\benv\b|\bset\b|KeyError|unbound|required|missing|NotPresent|not defined"
+    ):
+        return
+    templates = [
+        file
+        for file in situation.files[:500]
+        if "env" in file.name and any(mark in file.name for mark in TEMPLATE_MARKS)
+    ]
+    text = "\n".join([*situation.once(_guides), *map(read_text_or_empty, templates), error.text])
+    for name in (name for name in names if f"{name}=" not in situation.command and not re.search("TRACE|DEBUG", name)):
+        for value in list(dict.fromkeys(re.findall(rf"""\b{name}=("[^"\n]+"|'[^'\n]+'|[^\s;`'")]+)""", text)))[:2]:
+            value = re.sub(r"\$\{?PWD\}?|\$\(pwd\)", lambda _: str(situation.cwd), value.strip("'\""))
+            if not (
+                _PLACEHOLDER.search(value)
+                or "$" in value
+                or "prod" in value
+                or (_SECRET.search(name) and not re.search("dev|test|local", value))
+            ):
+                yield Fix(
+                    f"{name} is not set. This is the project's own example.",
+                    situation.command,
+                    f"export {name}={shlex.quote(value)}",
+                )
+    for file in (
+        file
+        for file in situation.files[:500]
+        if re.fullmatch(r"\.envrc|\.?(?:set|dev)?[-_]?env\w*\.sh|\w+\.env", file.name)
+    ):
+        if (
+            any(re.search(rf"(?m)^export {name}=", read_text_or_empty(file)) for name in names)
+            and "prod" not in file.name
+        ):
+            yield Fix(f"{file.name} sets what is missing.", situation.command, f". ./{situation.spell(file)}")
+
+
+def documented_form(situation: Situation) -> Iterator[Fix]:
+    """The guide runs the same thing with more flags, variables or arguments."""
+    if len(situation.invocations) != 1 or (
+        situation.failure.error.kind is Kind.BUILD
+        and not any(situation.running("gcc", "cc", "g++", "javac", "make", "cmake"))
+    ):
+        return
+    typed = [_plain(word.text) for word in situation.invocations[0].words]
+    for line in situation.once(_guides):
+        parsed = parse(line) if typed[0] in line else None
+        if (
+            not parsed
+            or len(parsed.commands) != 1
+            or parsed.redirects
+            or _PLACEHOLDER.search(line)
+            or re.search(r"\[|\b[A-Z]{3,}(?![\w=])", line)
+        ):
+            continue
+        words = [_plain(word.text) for word in parsed.commands[0].words]
+        added = [word for word in words if word not in typed]
+        # Another operand could be another job: `make clean` for `make`.
+        only_adds_options = all(
+            word.startswith("-") or "=" in word or words[words.index(word) - 1].startswith("-") for word in added
+        )
+        is_usage = situation.said(r"(?i)^usage:|required") and len(typed) > 1
+        evades = re.search(
+            r"(?i)help|version|dry|skip|--no-|ignore|force|prod|-[kh]\b|--list|update|--fix", " ".join(added)
+        )
+        if line != situation.command and set(typed) <= set(words) and (only_adds_options or is_usage) and not evades:
+            yield Fix("This is how the project's guide runs it.", line, needs_proof=True)
+
+
+def _plain(word: str) -> str:
+    return "python" if word == "python3" else str(Path(word)) if word else word
+
+
+def corrected_by_the_error(situation: Situation) -> Iterator[Fix]:
+    """Many programs name the flag that replaces an old one, or that they need."""
+    call = situation.invocations[-1] if situation.invocations else None
+    advice = situation.said(_ADVISED_FLAG)
+    # "A or B" is for the user to choose between.
+    if not (call and advice) or situation.said(rf"{advice[1]}\W? or \W?--"):
+        return
+    if advice[1] in call.arguments or re.search(_NO_CURE, advice[1]):
+        return
+    line = situation.telling_output[: advice.start()].rpartition("\n")[2]
+    for word in call.words[1:]:
+        old, equals, value = word.text.partition("=")
+        if old.startswith("--") and old in line:
+            yield Fix(f"`{old}` is now `{advice[1]}`.", situation.with_word(word, advice[1] + equals + value))
+            return
+    yield Fix(f"The error asks for {advice[1]}.", situation.with_inserted(call.words[-1], advice[1]), needs_proof=True)
+
+
+def flag_required_by_the_error(situation: Situation) -> Iterator[Fix]:
+    for call in situation.invocations[-1:]:
+        for flag in situation.all_said(_NEEDED_FLAG)[:1]:
+            if flag not in call.arguments and not re.search(f"{_NO_CURE}|{_CONSENT}", flag):
+                line = situation.with_inserted(call.words[-1], flag)
+                yield Fix(f"The error asks for {flag}.", line, needs_proof=True)

@@ -1,0 +1,148 @@
+"""A command that lacks a flag or an argument."""
+
+import os
+import re
+import shlex
+from collections.abc import Iterator
+from pathlib import Path
+
+from copilot.assist.fix.fix import Fix
+from copilot.assist.fix.linking import UNDEFINED, defining_source, libraries_for
+from copilot.assist.fix.situation import Situation
+from copilot.core.files import read_text_or_empty
+
+COMPILERS = ("gcc", "cc", "clang", "g++", "c++", "clang++")
+_ADDED_TO_CPP = {
+    "14": "make_unique",
+    "17": "optional variant any string_view filesystem clamp byte",
+    "20": "span ranges views numbers format jthread source_location bit_cast popcount erase_if integral same_as"
+    " contains starts_with ends_with",
+    "23": "expected print println",
+}
+# The program, what it says, the flag, and why.
+_MISSING_FLAGS = (
+    ("cp", r"-r not specified|is a directory \(not copied\)", "-r", "Copying a folder needs -r."),
+    ("rm", r"[Ii]s a directory", "-r", "Removing a folder needs -r."),
+    ("grep", r"Is a directory", "-r", "Searching a folder needs -r."),
+    ("scp", r"not a regular file", "-r", "Copying a folder needs -r."),
+    ("mkdir", r"mkdir: .*File exists", "-p", "With -p, a folder that exists is no error."),
+    ("grep", r"Unmatched [\[(\\]|Invalid (?:regular|range)", "-F", "With -F, the pattern is plain text."),
+    ("mkdir", r"mkdir: .*No such file or directory", "-p", "Making nested folders needs -p."),
+)
+
+
+def missing_flag(situation: Situation) -> Iterator[Fix]:
+    for program, complaint, flag, why in _MISSING_FLAGS:
+        for invocation in situation.running(program):
+            if flag not in invocation.arguments and situation.said(complaint):
+                yield Fix(why, situation.with_inserted(invocation.words[0], flag))
+
+
+def missing_at_link_time(situation: Situation) -> Iterator[Fix]:
+    symbols = list(dict.fromkeys(situation.all_said(UNDEFINED)))[:20]
+    for invocation in situation.running(*COMPILERS) if symbols else ():
+        if "-c" in invocation.arguments:
+            continue
+        if "++" not in invocation.program and any(re.match(r"std::|operator |__gxx|__cxa", name) for name in symbols):
+            driver = "clang++" if invocation.program == "clang" else "g++"
+            yield Fix(f"C++ is linked with {driver}.", situation.with_word(invocation.words[0], driver))
+        libraries = libraries_for(symbols)
+        defined = [found for symbol in symbols if len(found := defining_source(situation, symbol)) == 1]
+        defined = [found for found in defined if f"{Path(found[0]).stem}.o" not in invocation.arguments]
+        sources = {os.path.relpath(found[0], invocation.cwd) for found in defined} - set(invocation.arguments)
+        # The linker reads left to right, so a library named too early has to be named again.
+        libraries = libraries or ([] if sources else [word for word in invocation.arguments[:-1] if word[:2] == "-l"])
+        if extra := sorted(sources) + libraries:
+            diagnosis = f"`{symbols[0]}` comes from {' '.join(extra)}, which has to be linked in."
+            yield Fix(diagnosis, situation.with_inserted(invocation.words[-1], *extra))
+
+
+def standard_needed(situation: Situation) -> str | None:
+    years = situation.all_said(r"only available (?:with|from) ['‘]?(?:-std=)?[cC]\+\+(\d\d)")
+    years += situation.all_said(r"is a C\+\+(\d\d) extension")
+    names = situation.all_said(r"['‘](?:std::)?(\w+)['’] (?:is not a member of|in namespace|has not been declared)")
+    names += situation.all_said(r"class std::.* has no member named ['‘](\w+)")
+    years += [year for year, added in _ADDED_TO_CPP.items() if set(names) & set(added.split())]
+    if situation.said(r"only allowed in C99|not allowed in ISO C90|use option ['‘]?-std=c99"):
+        return "-std=c99"
+    return f"-std=c++{max(years)}" if years else None
+
+
+def language_standard(situation: Situation) -> Iterator[Fix]:
+    flag = standard_needed(situation)
+    for invocation in situation.running(*COMPILERS) if flag else ():
+        assert flag
+        # With no flag, a name of C++17 is unknown because its header is missing.
+        given = next((text[-2:] for text in invocation.arguments if text.startswith("-std=")), "17")
+        if "++" in flag and given not in ("98", "03", "0x") and given >= flag[-2:]:
+            continue
+        present = next((word for word in invocation.words if word.text.startswith(("-std=", "-ansi"))), None)
+        line = situation.with_word(present, flag) if present else situation.with_inserted(invocation.words[0], flag)
+        yield Fix(f"The code needs {flag}.", line)
+
+
+def include_folder(situation: Situation) -> Iterator[Fix]:
+    header = situation.said(r"fatal error: '?([^\s:']+)(?:: No such file|' file not found)")
+    for invocation in situation.running(*COMPILERS) if header else ():
+        assert header
+        for file in situation.files_ending(header[1])[:1]:
+            folder = os.path.relpath(file.parents[header[1].count("/")], invocation.cwd)
+            yield Fix(f"{header[1]} is in {folder}.", situation.with_inserted(invocation.words[0], f"-I{folder}"))
+
+
+def java_class_path(situation: Situation) -> Iterator[Fix]:
+    for invocation in situation.running("java") if situation.said("Could not find or load main class") else ():
+        for word in invocation.operands("-cp", "-classpath", "--class-path")[:1]:
+            name = re.sub(r"\.(class|java)$", "", word.text).replace("/", ".").rpartition(".")[2]
+            classes = sorted(invocation.cwd.glob(f"**/{name}.class")) if name.isidentifier() else []
+            sources = situation.files_ending(f"{name}.java")
+            package = re.search(r"(?m)^package ([\w.]+);", read_text_or_empty(sources[0])) if sources else None
+            full_name = f"{package[1]}.{name}" if package else name
+            if classes:
+                top = os.path.relpath(classes[0].parents[full_name.count(".")], invocation.cwd)
+                given = invocation.value_of("-cp", "-classpath", "--class-path")
+                path = top if given in (None, top) else given if top in given.split(":") else f"{top}:{given}"
+                kept = [
+                    text
+                    for text in invocation.arguments[: invocation.words.index(word) - 1]
+                    if text[:2] in ("-D", "-X", "-e")
+                ]
+                start = shlex.join([*kept, *([] if path == "." else ["-cp", path]), full_name])
+                line = f"{situation.command[: invocation.words[0].end]} {start}{situation.command[word.end :]}"
+                yield Fix(f"The class is {full_name}, under {top}.", line)
+            elif sources:
+                yield Fix(f"{name} has not been compiled.", situation.command, f"javac {situation.spell(sources[0])}")
+
+
+def java_source_path(situation: Situation) -> Iterator[Fix]:
+    missing = situation.said(r"package ([\w.]+) does not exist|symbol: +(?:class|variable) ([A-Z]\w*)")
+    for invocation in situation.running("javac") if missing and "-sourcepath" not in situation.command else ():
+        assert missing
+        given = [situation.path(text, invocation.cwd) for text in invocation.arguments if text.endswith(".java")]
+        for source in given[:1]:
+            package = re.search(r"(?m)^package ([\w.]+);", read_text_or_empty(source))
+            top = source.parents[min(len(source.parents) - 1, package[1].count(".") + 1 if package else 0)]
+            wanted = top / missing[1].replace(".", "/") if missing[1] else source.with_name(f"{missing[2]}.java")
+            if wanted.exists() and wanted not in given and top != invocation.cwd:
+                folder = os.path.relpath(top, invocation.cwd)
+                yield Fix(
+                    f"The other sources are under {folder}.",
+                    situation.with_inserted(invocation.words[0], "-sourcepath", folder),
+                )
+
+
+def cargo_needs_a_choice(situation: Situation) -> Iterator[Fix]:
+    features = situation.said(r"requires the features: (.+)")
+    binaries = situation.said(r"available binaries: (.+)")
+    for invocation in situation.running("cargo"):
+        for subcommand in invocation.operands()[:1]:
+            if features:
+                names = ",".join(re.findall(r"`([^`]+)`", features[1]))
+                yield Fix(f"It needs the feature {names}.", situation.with_inserted(subcommand, "--features", names))
+            asked = [name for name in (binaries[1].split(", ") if binaries else []) if name in situation.request]
+            if len(asked) == 1:
+                yield Fix("There are several binaries.", situation.with_inserted(subcommand, "--bin", asked[0]))
+            if situation.said(r"to pass '.*' as a value, use '-- ") and (option := situation.said(r"argument '(.+?)'")):
+                for word in (word for word in invocation.words if word.text.partition("=")[0] == option[1]):
+                    line = f"{situation.command[: word.start]}-- {situation.command[word.start :]}"
+                    yield Fix(f"{option[1]} is for your program, so it goes after `--`.", line)

@@ -1,0 +1,189 @@
+"""Failures of git that the repository itself explains."""
+
+import os
+import shlex
+from collections.abc import Iterator
+
+from copilot.assist.fix.fix import Fix
+from copilot.assist.fix.situation import Invocation, Situation
+from copilot.assist.fix.spelling import closest, meant
+from copilot.git.repository import Repository
+from copilot.policy.parse import Word
+
+_TAKES_VALUE = ("-C", "-c", "-m", "-b", "-B", "-X", "-s", "-n", "--message", "--onto")
+_EVERYDAY = frozenset(
+    "add branch checkout cherry-pick clone commit diff fetch init log merge pull push rebase remote reset restore show"
+    " stash status switch tag".split()
+)
+_TAKES_BRANCH = frozenset("checkout switch merge rebase log diff show cherry-pick pull push fetch".split())
+_USUAL_ALIASES = {
+    "st": "status",
+    "co": "checkout",
+    "ci": "commit",
+    "br": "branch",
+    "unstage": "restore --staged",
+    "unadd": "restore --staged",
+    "amend": "commit --amend",
+    "move": "mv",
+    "rename": "mv",
+    "history": "log",
+    "branches": "branch",
+}
+_ACTIONS = {
+    "stash": "apply branch clear drop list pop push save show",
+    "remote": "add get-url prune remove rename set-url show update",
+    "submodule": "add deinit foreach init status sync update",
+    "worktree": "add list lock move prune remove",
+}
+
+
+def git_calls(situation: Situation, *subcommands: str) -> Iterator[tuple[Invocation, Word, list[Word]]]:
+    for invocation in situation.running("git"):
+        operands = invocation.operands(*_TAKES_VALUE)
+        if operands and (not subcommands or operands[0].text in subcommands):
+            yield invocation, operands[0], operands[1:]
+
+
+def word_from_another_tool(situation: Situation) -> Iterator[Fix]:
+    for invocation, word, _ in git_calls(situation, *_USUAL_ALIASES):
+        if word.text not in situation.git(invocation).subcommands():
+            line, spelled = situation.command, _USUAL_ALIASES[word.text]
+            yield Fix(f"In git, `{word.text}` is `{spelled}`.", line[: word.start] + spelled + line[word.end :])
+
+
+def mistyped_git_subcommand(situation: Situation) -> Iterator[Fix]:
+    for invocation, word, rest in git_calls(situation):
+        if word.text in _ACTIONS and rest:
+            word, known = rest[0], _ACTIONS[word.text].split()
+        elif word.text in _EVERYDAY:
+            continue
+        else:
+            known = situation.git(invocation).subcommands()
+        if word.text not in known and (name := closest(word.text, known, favoured=_EVERYDAY)):
+            yield Fix(f"`{word.text}` is a typo for `{name}`.", situation.with_word(word, name))
+
+
+def mistyped_branch(situation: Situation) -> Iterator[Fix]:
+    for invocation, subcommand, rest in git_calls(situation, *_TAKES_BRANCH):
+        git = situation.git(invocation)
+        remotes = git.remotes() if rest else []
+        if subcommand.text in ("pull", "push", "fetch") and rest:
+            remote, *rest = rest
+            if remote.text not in remotes and (name := closest(remote.text, remotes)):
+                yield Fix(
+                    f"There is no remote `{remote.text}`, but there is `{name}`.", situation.with_word(remote, name)
+                )
+        for word in rest:
+            if not situation.may_blame(word.text) or os.path.exists(invocation.cwd / word.text):
+                continue
+            refs = git.ref_names("refs/heads", "refs/tags", "refs/remotes")
+            names = {*refs, *(ref.partition("/")[2] for ref in refs if ref.partition("/")[0] in remotes)} - {"HEAD"}
+            if word.text in names or git.ask("rev-parse", "--verify", "--quiet", "--end-of-options", word.text):
+                continue
+            if name := _branch_meant(word.text, names, remotes):
+                yield Fix(f"There is no branch `{word.text}`, but there is `{name}`.", situation.with_word(word, name))
+
+
+def _branch_meant(typed: str, names: set[str], remotes: list[str]) -> str | None:
+    renamed = typed.replace("master", "main") if "master" in typed else typed.replace("main", "master")
+    if renamed in names:
+        return renamed
+    is_remote = typed.partition("/")[0] in remotes
+    return meant(typed, {name for name in names if (name.partition("/")[0] in remotes) == is_remote})
+
+
+def branch_exists_already(situation: Situation) -> Iterator[Fix]:
+    for invocation, subcommand, _ in git_calls(situation, "checkout", "switch"):
+        *_, flag, name = invocation.words
+        if flag.text in ("-b", "-c") and name.text in situation.git(invocation).ref_names("refs/heads"):
+            line = situation.command
+            yield Fix(f"`{name.text}` exists already.", line[: subcommand.end] + " " + line[name.start :])
+
+
+def branch_not_fetched(situation: Situation) -> Iterator[Fix]:
+    for invocation, _, rest in git_calls(situation, "checkout", "switch", "merge"):
+        git = situation.git(invocation)
+        unknown = situation.said(r"did not match any|invalid reference|not something we can merge")
+        if len(rest) == 1 and unknown and git.remotes():
+            yield Fix(f"`{rest[0].text}` is not known here, and may be on the remote.", situation.command, "git fetch")
+
+
+def no_upstream(situation: Situation) -> Iterator[Fix]:
+    for invocation, subcommand, rest in git_calls(situation, "push", "pull"):
+        git = situation.git(invocation)
+        if rest or git.upstream() or not (branch := git.branch()) or not (remote := main_remote(git)):
+            continue
+        line = situation.with_inserted(invocation.words[-1], "--set-upstream", remote, branch)
+        yield Fix(f"`{branch}` has no upstream branch to {subcommand.text}.", line)
+
+
+def main_remote(git: Repository) -> str | None:
+    remotes = git.remotes()
+    return "origin" if "origin" in remotes else remotes[0] if len(remotes) == 1 else None
+
+
+def local_edits_in_the_way(situation: Situation) -> Iterator[Fix]:
+    if not situation.said(r"local changes to the following|unstaged changes|uncommitted changes"):
+        return
+    for _, subcommand, _ in git_calls(situation, "pull", "merge", "rebase", "checkout", "switch", "cherry-pick"):
+        diagnosis = "Your local edits are in the way. This sets them aside, and puts them back after."
+        if subcommand.text in ("checkout", "switch", "cherry-pick"):
+            yield Fix(diagnosis, f"{situation.command} && git stash pop", "git stash")
+        else:
+            yield Fix(diagnosis, situation.with_inserted(subcommand, "--autostash"))
+
+
+def diverged(situation: Situation) -> Iterator[Fix]:
+    for _, subcommand, _ in git_calls(situation, "pull"):
+        if situation.said(r"divergent branches|Not possible to fast-forward") and "--ff-only" not in situation.command:
+            how = "--no-rebase" if "merge" in situation.request.lower() else "--rebase"
+            extra = ["--no-edit"] if how == "--no-rebase" else []
+            yield Fix("Your branch and its upstream have both moved.", situation.with_inserted(subcommand, how, *extra))
+    for _, _, rest in git_calls(situation, "push"):
+        if situation.said(r"\[rejected\].*\((?:fetch first|non-fast-forward)\)"):
+            pull = shlex.join(["git", "pull", "--rebase", "--autostash", *(word.text for word in rest)])
+            yield Fix("The remote has commits that you do not have.", situation.command, pull)
+
+
+def nothing_staged(situation: Situation) -> Iterator[Fix]:
+    for _, subcommand, _ in git_calls(situation, "commit"):
+        if situation.said(r"^no changes added to commit"):
+            yield Fix(
+                "Nothing is staged. This commits your edits to tracked files.",
+                situation.with_inserted(subcommand, "-a"),
+            )
+
+
+def unquoted_message(situation: Situation) -> Iterator[Fix]:
+    for invocation, _, rest in git_calls(situation, "commit"):
+        words = invocation.words
+        at = next((index for index, word in enumerate(words) if word.text in ("-m", "-am")), len(words))
+        message = words[at + 1 :]
+        if (
+            len(message) > 1
+            and rest
+            and situation.said("pathspec")
+            and situation.command[message[0].start] not in "'\""
+        ):
+            quoted = shlex.quote(" ".join(word.text for word in message))
+            line = situation.command
+            yield Fix("The message needs quotes.", line[: message[0].start] + quoted + line[message[-1].end :])
+
+
+def submodules_not_set_up(situation: Situation) -> Iterator[Fix]:
+    root = situation.workspace.root
+    if not (root / ".gitmodules").is_file() or any(situation.running("git")):
+        return
+    paths = Repository(root, situation.env).submodule_paths()
+    empty = [path for path in paths if not (root / path / ".git").exists()]
+    if empty and situation.said(
+        r"(?i)no such file|not found|cannot find|can't open|no rule|no module|not contain|failed to"
+    ):
+        setup = submodule_update(situation)
+        yield Fix(f"The submodule {empty[0]} has not been checked out.", situation.command, setup)
+
+
+def submodule_update(situation: Situation) -> str:
+    root = situation.workspace.root
+    git = "git" if situation.failure.cwd.resolve() == root else f"git -C {situation.spell(root)}"
+    return f"{git} submodule update --init --recursive"

@@ -1,0 +1,261 @@
+"""A repository whose state stands in the way of a git command."""
+
+import os
+import re
+import shlex
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import islice
+
+from copilot.assist.fix.editing import edited
+from copilot.assist.fix.fix import Fix
+from copilot.assist.fix.references import references
+from copilot.assist.fix.rules.git import git_calls, main_remote
+from copilot.assist.fix.situation import Situation
+from copilot.assist.fix.source import Source
+from copilot.assist.fix.spelling import meant
+from copilot.core.files import read_text_or_empty
+from copilot.git.repository import Repository
+
+_CONFLICT = re.compile(r"(?ms)^<{7} [^\n]*\n(.*?)(?:^\|{7}.*?)?^={7}\n(.*?)^>{7} [^\n]*\n")
+_WISH = r"(?i)\b(?:keep|take|use|prefer|accept|want) (?:the )?(both|ours|mine|my|our|theirs?|incoming)\b"
+_SIDES = {"both": r"\1\2", "their": r"\2", "theirs": r"\2", "incoming": r"\2"}
+# The subcommands, what git says, the flag that goes after the subcommand, and why.
+_FLAGS = (
+    (
+        "pull merge",
+        r"refusing to merge unrelated histories",
+        "--allow-unrelated-histories --no-edit",
+        "The two histories have no commit in common.",
+    ),
+    (
+        "cherry-pick revert",
+        r"is a merge but no -m option",
+        "-m 1",
+        "That commit is a merge. This takes it against its first parent.",
+    ),
+    ("switch", r"a branch is expected, got (?:tag|commit)", "--detach", "That is not a branch."),
+    ("rm", r"recursively without -r", "-r", "Removing a folder needs -r."),
+    ("add", r"ignored by one of your \.gitignore", "-f", "It is ignored. Make sure that it holds no secret."),
+    ("describe", r"there were unannotated tags", "--tags", "The tags are not annotated."),
+)
+# What git says, the command that has to come first, and why.
+_FIRST = (
+    (
+        r"is a missing but already registered worktree",
+        "git worktree prune",
+        "A worktree was deleted without telling git.",
+    ),
+    (r"the requested upstream branch .* does not exist", "git fetch", "That branch has not been fetched."),
+    (r"shallow update not allowed|is a shallow", "git fetch --unshallow", "The clone is shallow."),
+    (
+        r"try running\s+'git remote prune|cannot lock ref 'refs/remotes",
+        "git fetch --prune",
+        "A branch that is gone from the remote is in the way.",
+    ),
+)
+
+
+def git_needs_a_flag(situation: Situation) -> Iterator[Fix]:
+    for subcommands, complaint, flags, why in _FLAGS:
+        for _, subcommand, _ in git_calls(situation, *subcommands.split()):
+            if situation.said(complaint) and not (
+                "-f" in flags and re.search(r"\.env|secret|\.pem|\.key", situation.command)
+            ):
+                yield Fix(why, situation.with_inserted(subcommand, *flags.split()))
+    for call, _, _ in git_calls(situation):
+        yield from (Fix(why, situation.command, first) for complaint, first, why in _FIRST if situation.said(complaint))
+        if situation.said(r"index file (?:corrupt|smaller than expected)"):
+            index = situation.spell(situation.workspace.root / ".git/index")
+            yield Fix(
+                "The index is damaged. This rebuilds it; what was staged has to be added again.",
+                situation.command,
+                f"mv {index} {index}.damaged && git reset -q",
+            )
+        if (held := situation.said(r"(?:checked out|used by worktree) at '(.+)'")) and not situation.path(
+            held[1], call.cwd
+        ).exists():
+            yield Fix("A worktree was deleted without telling git.", situation.command, "git worktree prune")
+
+
+def not_in_the_repository(situation: Situation) -> Iterator[Fix]:
+    if any(git_calls(situation)) and situation.said("not a git repository"):
+        folders = [marker.parent for marker in situation.cwd.glob("*/.git")]
+        folders = [folder for folder in folders if folder.name in situation.request] or folders
+        if len(folders) == 1:
+            yield Fix(f"The repository is in {folders[0].name}.", situation.command, folder=folders[0])
+
+
+def remote_or_branch_differs(situation: Situation) -> Iterator[Fix]:
+    for call, subcommand, rest in git_calls(situation):
+        git, texts = situation.git(call), [word.text for word in rest]
+        if subcommand.text == "remote" and texts[:1] == ["add"] and situation.said("already exists"):
+            yield Fix(
+                f"The remote {texts[1]} exists. This changes its address.", situation.with_word(rest[0], "set-url")
+            )
+        if subcommand.text == "branch" and situation.said(
+            r"Cannot delete branch .* checked out|cannot delete branch .* used by"
+        ):
+            for home in [
+                name
+                for name in ("main", "master")
+                if name in git.ref_names("refs/heads") and git.branch() in texts and name not in texts
+            ][:1]:
+                yield Fix("You are on that branch.", situation.command, f"git switch {home}")
+        if situation.said(r"a branch is expected, got remote branch") and rest:
+            yield Fix(
+                "A remote branch is followed by a local one.",
+                situation.with_word(rest[-1], texts[-1].partition("/")[2]),
+            )
+        if situation.said(r"matched multiple \(\d+\) remote tracking") and rest and (remote := main_remote(git)):
+            yield Fix(
+                "Several remotes have that branch.",
+                situation.with_span(rest[-1], rest[-1], f"--track {shlex.quote(f'{remote}/{texts[-1]}')}"),
+            )
+        if (
+            situation.said(r"upstream branch of your current branch does not match")
+            and not rest
+            and (remote := main_remote(git))
+        ):
+            yield Fix(
+                "The upstream has another name. This pushes to one of the same name.",
+                situation.with_inserted(call.words[-1], "-u", remote, "HEAD"),
+            )
+        if situation.said(r"does not appear to be a git repository") and texts[:1] in (["origin"], ["upstream"]):
+            for remote in remotes if len(remotes := git.remotes()) == 1 and texts[0] not in remotes else []:
+                yield Fix(f"The only remote is `{remote}`.", situation.with_word(rest[0], remote))
+        if gone := situation.said(r"merge with the ref 'refs/heads/(master|main)'\s+from the remote, but no such"):
+            upstream = f"{main_remote(git)}/{'main' if gone[1] == 'master' else 'master'}"
+            yield Fix(
+                f"The remote's branch is now {upstream}.",
+                situation.command,
+                f"git fetch --prune && git branch -u {shlex.quote(upstream)}",
+            )
+        if situation.said(r"(?i)'?(?:\S+)'? is not a valid branch name") and rest and " " in texts[-1]:
+            yield Fix("A branch's name cannot have spaces.", situation.with_word(rest[-1], "-".join(texts[-1].split())))
+
+
+def work_not_recorded(situation: Situation) -> Iterator[Fix]:
+    for call, _, rest in git_calls(situation, "commit", "mv", "rebase", "merge", "cherry-pick", "pull", "stash"):
+        git = situation.git(call)
+        if situation.said(r"^nothing added to commit but untracked"):
+            names = git.ask("ls-files", "-z", "--others", "--exclude-standard", "--directory").split("\0")[:-1]
+            if 0 < len(names) <= 10 and not re.search(r"\.env|secret|\.pem|\.key", " ".join(names)):
+                yield Fix(
+                    "The new files have not been added.", situation.command, shlex.join(["git", "add", "--", *names])
+                )
+        new = [word.text for word in rest if (call.cwd / word.text).is_file()]
+        if new and situation.said(r"did not match any file\(s\) known|not under version control"):
+            yield Fix(f"git does not track {new[0]} yet.", situation.command, shlex.join(["git", "add", "--", *new]))
+        if situation.said(r"unmerged files|needs merge|mark them as resolved"):
+            names = list(dict.fromkeys(re.findall(r"\t([^\0]+)", git.ask("ls-files", "-z", "--unmerged"))))
+            texts = [read_text_or_empty(git.cwd / name) for name in names]
+            if names and all(text and not re.search(r"(?m)^(?:<{7}|>{7}) ", text) for text in texts):
+                yield Fix(
+                    "The conflicts are resolved, but not marked so.",
+                    situation.command,
+                    shlex.join(["git", "add", "--", *names]),
+                )
+        if situation.said(r"You have not concluded your merge") and not git.has_conflicts():
+            yield Fix("The last merge was never committed.", situation.command, "git commit --no-edit")
+
+
+def untracked_file_in_the_way(situation: Situation) -> Iterator[Fix]:
+    listed = situation.said(r"untracked working tree files would be \w+ by \w+:\n((?:\s+\S.*\n)+)")
+    files = [situation.workspace.root / name.strip() for name in listed[1].splitlines()] if listed else []
+    if 0 < len(files) <= 5 and not any(file.with_name(f"{file.name}.mine").exists() for file in files):
+        moves = " && ".join(
+            f"mv {situation.spell(file)} {situation.spell(file.with_name(f'{file.name}.mine'))}" for file in files
+        )
+        yield Fix(
+            f"Your untracked {files[0].name} is in the way. This keeps it as {files[0].name}.mine.",
+            situation.command,
+            moves,
+        )
+
+
+def identity_unknown(situation: Situation) -> Iterator[Fix]:
+    """Who the user is cannot be guessed, but they may have said."""
+    if situation.said(r"Please tell me who you are|empty ident name"):
+        address = re.search(r"[\w.+-]+@[\w.-]+\w", situation.request)
+        name = re.search(r"\b(?!I\b)[A-Z]\w+(?: [A-Z]\w+)+", situation.request)
+        if address and name:
+            setup = f"git config user.name {shlex.quote(name[0])} && git config user.email {shlex.quote(address[0])}"
+            yield Fix("git does not know who you are.", situation.command, setup)
+
+
+def mistyped_tracked_path(situation: Situation) -> Iterator[Fix]:
+    """A file that was deleted is in the index alone."""
+    for call, _, rest in (
+        git_calls(situation, "restore", "checkout", "log", "diff", "blame")
+        if situation.said("pathspec|no such path|unknown revision or path")
+        else ()
+    ):
+        for word in (word for word in rest if situation.may_blame(word.text) and "." in word.text):
+            names = situation.git(call).ask("ls-files", "-z", "--deleted").split("\0")[:2000]
+            if name := meant(word.text, names):
+                yield Fix(f"There is no {word.text}, but git has {name}.", situation.with_word(word, name))
+
+
+def local_remote_moved(situation: Situation) -> Iterator[Fix]:
+    gone = situation.said(r"'([./].+)' does not appear to be a git repository")
+    for call, _, _ in git_calls(situation) if gone else ():
+        git = situation.git(call)
+        remotes = [name for name, url in git.remote_urls().items() if gone and url == gone[1]]
+        above = situation.workspace.root.parent
+        bare = [
+            head.parent
+            for pattern in ("*.git/HEAD", "*/*.git/HEAD")
+            for head in islice(above.glob(pattern), 50)
+            if head.parent.name != ".git"
+        ]
+        # Only one that has this repository's history.
+        known = git.ask("for-each-ref", "--count=1", "--format=%(objectname)", "refs/remotes") or git.commit()
+        twins = [folder for folder in bare if Repository(folder, situation.env).commit(known)] if remotes else []
+        if len(twins) == 1:
+            url = os.path.relpath(twins[0], situation.workspace.root)
+            yield Fix(
+                f"The remote is now at {url}.",
+                situation.command,
+                shlex.join(["git", "remote", "set-url", remotes[0], url]),
+            )
+
+
+def conflict_settled_as_asked(situation: Situation) -> Iterator[Fix]:
+    """Which side is right is the user's to say, so this needs their word."""
+    if not (wish := re.search(_WISH, situation.request)):
+        return
+    git, kept = situation.git(), _SIDES.get(wish[1].lower(), r"\1")
+    # In a rebase the two sides are the other way round.
+    if kept != _SIDES["both"] and git.commit("REBASE_HEAD"):
+        return
+    names = dict.fromkeys(re.findall(r"\t([^\0]+)", git.ask("ls-files", "-z", "--unmerged")))
+    sources = [*(Source.load(git.cwd / name) for name in names), *(place.source for place in references(situation))]
+    changes = {source: _CONFLICT.sub(kept, source.text + "\n")[:-1] for source in sources if source}
+    for fix in edited(situation, f"This settles the conflicts as you said: {wish[0]}.", changes):
+        if not any(git_calls(situation)):
+            yield fix
+        elif len(fix.edits) == len(names):
+            is_merging = any(git_calls(situation, "merge", "pull", "cherry-pick"))
+            finish = "git commit --no-edit" if is_merging else situation.command
+            yield replace(fix, command=finish, setup=shlex.join(["git", "add", "--", *names]))
+
+
+def detached_head(situation: Situation) -> Iterator[Fix]:
+    """Only when no commit would be left behind."""
+    for call, _, _ in git_calls(situation, "pull", "push") if situation.said("not currently on a branch") else ():
+        git, listing = situation.git(call), ("branch", "--format=%(refname:short)")
+        holding = [name for name in git.ask(*listing, "--contains", "HEAD").splitlines() if not name.startswith("(")]
+        for name in [name for name in holding if len(holding) == 1 or name in ("main", "master")][:1]:
+            yield Fix("HEAD is detached.", situation.command, f"git switch {shlex.quote(name)}")
+
+
+def history_not_fetched(situation: Situation) -> Iterator[Fix]:
+    """Builds often ask git for a tag or an old commit, which a shallow clone lacks."""
+    if not situation.said(r"No names found|No tags can describe|no merge base|(?:unknown|bad) revision|bad object"):
+        return
+    git = situation.git()
+    if git.ask("rev-parse", "--is-shallow-repository").strip() == "true":
+        yield Fix("The clone is shallow.", situation.command, "git fetch --unshallow --tags")
+    elif situation.said("No names found") and git.remotes():
+        yield Fix("The tags have not been fetched.", situation.command, "git fetch --tags", needs_proof=True)

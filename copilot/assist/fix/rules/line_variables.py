@@ -1,0 +1,43 @@
+"""A variable on the line that never reaches the program."""
+
+import re
+from collections.abc import Iterator
+
+from copilot.assist.fix.fix import Fix
+from copilot.assist.fix.situation import Situation
+from copilot.assist.fix.spelling import likeness, near_names
+
+_VALUE = r"""(?:"[^"]*"|'[^']*'|[^\s;&|"'])*"""
+_FROM_WINDOWS = (
+    (rf"""(?i)(?<![^;&\s])(?:set "?(\w+)=([^\s;&|"']*)"?|\$env:(\w+) *= *({_VALUE})) *(?:&&|;|&) *""", r"\1\3=\2\4 "),
+    (r"%([A-Z_][A-Z0-9_]{2,})%", r"${\1}"),
+)
+
+
+def variable_as_on_windows(situation: Situation) -> Iterator[Fix]:
+    line = situation.command
+    for old, new in _FROM_WINDOWS:
+        line = re.sub(old, new, line)
+    if line != situation.command:
+        yield Fix("That is how Windows writes a variable.", line, needs_proof="%" in situation.command)
+
+
+def variable_not_passed(situation: Situation) -> Iterator[Fix]:
+    line = situation.command
+    tight = re.sub(r"^export \$?(\w+) *= *", r"export \1=", line)
+    if tight != line and situation.said("not a valid identifier|bad assignment"):
+        yield Fix("An assignment takes no spaces and no `$`.", tight)
+    wanted = set(re.findall(r"\b[A-Z][A-Z0-9_]{2,}\b", situation.failure.error.text[-600:]))
+    for given in re.finditer(rf"(?<!\S)([A-Za-z_]\w*)={_VALUE}", line) if wanted and situation.invocations else ():
+        name, call = given[1], situation.invocations[-1]
+        before, after = line[: given.start()], line[given.end() :]
+        if name not in wanted:
+            alike = near_names(name, wanted) or [one for one in sorted(wanted) if likeness(name, one) >= 0.6]
+            for right in alike[:1]:
+                yield Fix(f"The variable is {right}.", before + right + line[given.end(1) :], needs_proof=True)
+        elif re.match(r"\s*(?:;|&&)", after) and re.search(r"(?:^|[;&])\s*$", before):
+            yield Fix(f"{name} is not exported.", f"{before}export {given[0]}{after}", needs_proof=True)
+        elif given.start() > call.words[0].start:
+            start = call.words[0].start
+            moved = f"{line[:start]}{given[0]} {before[start:].rstrip()}{after}"
+            yield Fix("A variable goes before the program.", moved, needs_proof=True)

@@ -1,0 +1,70 @@
+"""Faults in a file that have exactly one cure, so that no model is needed."""
+
+import re
+from collections.abc import Iterator
+
+from copilot.assist.fix.fix import Fix
+from copilot.assist.fix.references import mentioned_files, own_source, references
+from copilot.assist.fix.situation import Situation
+from copilot.assist.fix.source import CODE_LANGUAGES, Source
+from copilot.context.errors import Kind
+from copilot.core.plan import EditFile
+
+
+def spaces_for_a_tab(situation: Situation) -> Iterator[Fix]:
+    place = situation.said(r"^(\S+):(\d+): \*\*\* missing separator")
+    if not (place and (source := own_source(situation, place[1]))):
+        return
+    lines, in_rule = list(source.lines), False
+    for index, line in enumerate(lines):
+        is_continued = index > 0 and lines[index - 1].endswith("\\")
+        if in_rule and re.match(r" +[^\s#]", line) and not is_continued:
+            lines[index] = "\t" + line.lstrip()
+        elif line[:1].strip() and not is_continued and not line.startswith("#"):
+            in_rule = bool(re.match(r"[^=]*:(?!=)", line))
+    if lines != list(source.lines):
+        yield Fix(
+            "A recipe is indented with spaces, where make needs a tab.", situation.command, edit=source.edit(lines)
+        )
+
+
+def windows_line_ends(situation: Situation) -> Iterator[Fix]:
+    named = [word.text for call in situation.invocations for word in call.words[:2]]
+    for name in named + situation.all_said(r"([^\s:]+\.sh)\b")[:5]:
+        source = own_source(situation, name) if "/" in name or name.endswith(".sh") else None
+        if not source or source.newline != "\r\n":
+            continue
+        run_directly = source.lines[0].startswith("#!") and situation.failure.exit_code in (126, 127)
+        if run_directly or source.language == "bash":
+            edit = EditFile(source.path, source.content, source.content.replace(b"\r\n", b"\n"))
+            yield Fix(
+                f"{source.path.name} has Windows line ends; this makes them Unix ones.", situation.command, edit=edit
+            )
+
+
+def counting_from_zero_under_errexit(situation: Situation) -> Iterator[Fix]:
+    """`((n++))` has the old value for its status, so from zero it ends a `set -e` script without a word."""
+    for source in mentioned_files(situation, situation.command) if situation.failure.exit_code == 1 else ():
+        if source.language == "bash" and re.search(r"(?m)^set -\w*e", source.text):
+            text = re.sub(r"(?m)^(\s*)\(\( ?(\w+)\+\+ ?\)\)$", r"\1\2=$((\2 + 1))", source.text)
+            if text != source.text and not references(situation):
+                diagnosis = "Under `set -e`, `((n++))` ends the script when n is 0."
+                yield Fix(diagnosis, situation.command, edit=source.edit(text.split("\n")))
+
+
+def windows_line_ends_in_data(situation: Situation) -> Iterator[Fix]:
+    """A list or a settings file that a script reads, and whose every value then ends in a carriage return."""
+    named = mentioned_files(situation, situation.command)
+    text = "\n".join([situation.command, *(source.text for source in named if source.language == "bash")])
+    if situation.failure.error.kind is not Kind.OTHER and not situation.said(r"\\r\b|\^M"):
+        return
+    # make echoes the commands that it runs.
+    text += "\n".join(
+        ["", situation.telling_output[:2000], *(place.source.text for place in references(situation)[:2])]
+    )
+    for name in list(dict.fromkeys(re.findall(r"(?<![\w./-])[\w./-]*(?:\.[a-z]\w*|[A-Z]{4})\b", text)))[:40]:
+        source = Source.load(situation.path(name)) if situation.workspace.contains(situation.path(name)) else None
+        if source and source.newline == "\r\n" and source.language not in CODE_LANGUAGES:
+            edit = EditFile(source.path, source.content, source.content.replace(b"\r\n", b"\n"))
+            diagnosis = f"{source.path.name} has Windows line ends; this makes them Unix ones."
+            yield Fix(diagnosis, situation.command, edit=edit, needs_proof=True)

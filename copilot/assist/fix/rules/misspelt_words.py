@@ -1,0 +1,103 @@
+"""A word of the line that any program refuses, and that is nearly one which the program knows."""
+
+import os
+import re
+from collections.abc import Collection, Iterator
+
+from copilot.assist.fix.fix import Fix
+from copilot.assist.fix.situation import Invocation, Situation
+from copilot.assist.fix.spelling import likeness, meant, near_names
+from copilot.assist.fix.vocabulary import is_own_program, options_of, own_arguments, values_of
+from copilot.context.errors import Kind
+
+REFUSAL = (
+    r"(?i)unknown|unrecogni|invalid|illegal|unsupported|unexpected|\bbad\b|no such|\bno \w+|not (?:a|found|defined"
+    r"|contain|supported|valid|recogni|exist)|must be|one of|expected|KeyError|^usage"
+)
+_READS_A_MANIFEST = ("make", "gmake", "npm", "cargo", "cmake", "ctest", "sqlite3")
+_MOST_GUESSES = 3
+
+
+def refusals(situation: Situation) -> str:
+    """The lines that say what is wrong. A usage message alone only says what would be right."""
+    lines = situation.telling_output.splitlines()
+    ends = dict.fromkeys(line[:400] for line in (*lines[:8], *lines[-12:]))
+    return "\n".join(line for line in ends if re.search(REFUSAL, line) and not re.match(r"(?i)usage|\s+(?:-|\[)", line))
+
+
+def names(text: str, word: str) -> bool:
+    return bool(re.search(rf"(?<![\w-])-*{re.escape(word.lstrip('-'))}(?![\w-])", text))
+
+
+def option_of_the_program(situation: Situation) -> Iterator[Fix]:
+    refused = refusals(situation)
+    for call in situation.invocations if re.search(r"(?i)option|argument|flag|predicate|switch", refused) else ():
+        for word in call.words[1:]:
+            typed, equals, value = word.text.partition("=")
+            # A parser may trip over the option's value before it complains of the option.
+            is_blamed = names(refused, typed) or (situation.said("^usage: ") and not situation.may_blame(typed))
+            if not (re.fullmatch(r"--?[A-Za-z][\w-]{2,}", typed) and word.literal and is_blamed):
+                continue
+            for name in _options_like(typed, options_of(situation, call), is_own=is_own_program(situation, call)):
+                line = situation.with_word(word, name + equals + value)
+                yield Fix(f"There is no `{typed}`, but there is `{name}`.", line, needs_proof=True)
+
+
+def _options_like(typed: str, options: set[str], *, is_own: bool) -> list[str]:
+    bare, negation = typed.lstrip("-").removeprefix("no-"), "no-" * typed.startswith("--no-")
+    by_name = {option.lstrip("-").removeprefix("no-"): option for option in sorted(options, reverse=True)}
+    by_name = {name: re.sub(r"^(-+)(?:no-)?", rf"\g<1>{negation}", option) for name, option in by_name.items()}
+    found = [bare] if bare in by_name else near_names(bare, by_name)[:1]
+    # A longer name for the same thing, or the start of one with a slip in it.
+    starts = {name: name.partition("-")[0] for name in by_name}
+    found = found or [name for name, start in starts.items() if "-" not in bare and near_names(bare, [start])][:1]
+    if not found and is_own:
+        alike = [name for name in by_name if likeness(bare, name) >= 0.6]
+        found = alike if len(alike) == 1 else list(filter(None, [meant(bare, by_name)]))
+    return [by_name[name] for name in found if by_name[name] != typed]
+
+
+def value_of_the_program(situation: Situation) -> Iterator[Fix]:
+    """A subcommand, a mode, a name or a variable's value, which may stand inside a longer word."""
+    if situation.failure.error.kind is Kind.TEST or (
+        not (refused := refusals(situation)) and not _shows_usage(situation)
+    ):
+        return
+    for call in situation.invocations[-1:]:
+        if not (is_own_program(situation, call) or call.program in _READS_A_MANIFEST):
+            continue
+        blamed = [one for one in _tokens(situation, call) if names(refused, one[0]) or not refused]
+        known = values_of(situation, call) | _offered(situation) if blamed else set()
+        for token in blamed[:_MOST_GUESSES]:
+            if name := _value_like(token[0], known - {token[0], *call.arguments}):
+                line = situation.command[: token.start()] + name + situation.command[token.end() :]
+                yield Fix(f"There is no `{token[0]}`, but there is `{name}`.", line, needs_proof=True)
+
+
+def _shows_usage(situation: Situation) -> bool:
+    return bool(situation.said(r"(?i)^usage:.*\w\|\w"))
+
+
+def _offered(situation: Situation) -> set[str]:
+    """Those that the error lists, as opposed to the words of its prose."""
+    lists = situation.all_said(r"(?i)(?:one of|\bare|similar\w*[^:\n]*|mean|available[^:\n]*|choices|^usage):? (.+)")
+    lists += situation.all_said(r"^ {2,}([\w.:-]+)(?: {2,}.*)?$")
+    return {name for listed in lists for name in re.findall(r"\w[\w.:-]*\w", listed)}
+
+
+def _tokens(situation: Situation, call: Invocation) -> list[re.Match[str]]:
+    token = re.compile(r"(?<![\w./$@-])[A-Za-z][\w:.-]*\w(?![\w/=])")
+    after = call.words[own_arguments(call) - 1].end
+    assigned = [
+        one
+        for one in token.finditer(situation.command, 0, call.words[0].start)
+        if situation.command[: one.start()].endswith("=")
+    ]
+    tokens = [*token.finditer(situation.command, after, call.words[-1].end), *assigned]
+    return [one for one in tokens if not os.path.lexists(call.cwd / one[0])]
+
+
+def _value_like(typed: str, known: Collection[str]) -> str | None:
+    plain = [name for name in known if re.fullmatch(r"[\w.:@/+-]+", name)]
+    scoped = [name for name in plain if name.startswith("@") and name.endswith(f"/{typed}")]
+    return next(iter(scoped or near_names(typed, plain)), None) or meant(typed, [one for one in plain if len(one) > 3])

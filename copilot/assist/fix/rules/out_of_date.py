@@ -1,0 +1,162 @@
+"""Something that was set up once, and has since fallen behind the project."""
+
+import json
+import os
+import re
+import shlex
+import time
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+
+from copilot.assist.fix.fix import Fix
+from copilot.assist.fix.linking import UNDEFINED
+from copilot.assist.fix.locate import Locator
+from copilot.assist.fix.references import references
+from copilot.assist.fix.rules.git import submodule_update
+from copilot.assist.fix.situation import Situation
+from copilot.assist.fix.source import language_of
+from copilot.assist.fix.steps import is_another_task, is_own_task, tasks
+from copilot.context.errors import Kind
+from copilot.context.project import MAKEFILES, nearest, package_manager, package_section, script_command
+from copilot.core.files import read_text_or_empty
+from copilot.git.repository import Repository
+
+# Git holds its lock for longer only while an editor is open for a commit message.
+_ABANDONED_LOCK_S = 600
+# A project with more has a build tool, and the command would be too long to read.
+_MOST_SOURCES = 40
+_GENERATED_BY = re.compile(
+    r"(?i)(?:generated (?:\w+ )?(?:by|with|from \S+ by)|regenerate with|\brun):? [`'\"]?"
+    r"((?:npm run |make |python3? |node |bash |sh )?[\w./:-]*\w)"
+)
+
+
+def submodule_behind(situation: Situation) -> Iterator[Fix]:
+    root = situation.workspace.root
+    if not (root / ".gitmodules").is_file() or any(situation.running("git")):
+        return
+    git = Repository(root, situation.env)
+    for path in git.submodule_paths():
+        pinned, inner = git.ask("rev-parse", f"HEAD:{path}"), Repository(root / path, situation.env)
+        # Commits that the pinned one lacks are the user's own work.
+        if pinned and inner.commit() != pinned and not inner.ask("rev-list", "-1", f"{pinned}..HEAD"):
+            setup = submodule_update(situation)
+            yield Fix(f"The submodule {path} is behind the commit that the project pins.", situation.command, setup)
+
+
+def node_packages_behind(situation: Situation) -> Iterator[Fix]:
+    is_node = any(situation.running("node", "npm", "npx", "pnpm", "yarn"))
+    manifest = nearest(situation.cwd, "package.json", situation.workspace.root) if is_node else None
+    if not manifest or manifest.parent != situation.failure.cwd.resolve():
+        return
+    for name, wanted in package_section(manifest, "dependencies", "devDependencies").items():
+        have, least = _version_of(manifest.parent / "node_modules" / name), _least_version(manifest.parent, wanted)
+        if have and least and have < least:
+            install = f"{package_manager(manifest.parent, situation.workspace.root)} install"
+            yield Fix(f"The installed {name} is older than package.json asks for.", situation.command, install)
+
+
+def _numbers(text: str) -> tuple[int, ...]:
+    found = re.search(r"(\d{1,9})\.(\d{1,9})\.(\d{1,9})", text)
+    return tuple(map(int, found.groups())) if found else ()
+
+
+def _version_of(package: Path) -> tuple[int, ...]:
+    with suppress(ValueError, AttributeError, RecursionError):
+        return _numbers(str(json.loads(read_text_or_empty(package / "package.json")).get("version")))
+    return ()
+
+
+def _least_version(folder: Path, wanted: str) -> tuple[int, ...]:
+    if wanted.startswith("file:"):
+        return _version_of(folder / wanted.removeprefix("file:")) or _numbers(wanted)
+    return () if "<" in wanted or "|" in wanted else _numbers(wanted)
+
+
+def venv_without_its_python(situation: Situation) -> Iterator[Fix]:
+    named = situation.said(
+        r"([\w./-]*venv)/bin/python[\d.]*: (?:No such|not found|bad interp)|no such file.*: ([\w./-]*venv)/bin/py"
+    )
+    venv = situation.path(named[1] or named[2]) if named else None
+    if not venv or (venv / "bin/python").exists() or not situation.workspace.contains(venv):
+        return
+    diagnosis, is_there = f"{venv.name} has no working Python.", (venv / "pyvenv.cfg").exists()
+    # The project's own step also puts into it whatever the project needs.
+    for task, _ in tasks(situation):
+        if re.search(r"venv(?:\.\w+)?$", task) and is_another_task(situation, task):
+            clear = f"rm -r {situation.spell(venv)} && " * is_there
+            yield Fix(diagnosis, situation.command, clear + task, needs_proof=True)
+            break
+    setup = f"python3 -m venv {'--clear ' * is_there}{situation.spell(venv)}"
+    if (listing := venv.with_name("requirements.txt")).is_file():
+        setup += f" && {situation.spell(venv / 'bin/python')} -m pip install -r {situation.spell(listing)}"
+    yield Fix(diagnosis, situation.command, setup)
+
+
+def cargo_lock_behind(situation: Situation) -> Iterator[Fix]:
+    if situation.said(r"lock file .*(?:--locked|--frozen) was passed"):
+        yield Fix("Cargo.lock is behind Cargo.toml.", situation.command, "cargo update --workspace")
+
+
+def npm_lock_behind(situation: Situation) -> Iterator[Fix]:
+    if situation.said(r"`npm ci` (?:command )?can only install"):
+        yield Fix("package-lock.json is missing, or behind package.json.", situation.command, "npm install")
+
+
+def generated_code_behind(situation: Situation) -> Iterator[Fix]:
+    """A file that names its generator, and that the failing code uses."""
+    if situation.failure.error.kind is Kind.OTHER and not references(situation):
+        return
+    cwd, places = situation.failure.cwd.resolve(), Locator(situation).places[:3]
+    code = "\n".join(place.source.text for place in (*references(situation), *places))
+    used = [file for file in situation.files if language_of(file) and file.name.partition(".")[0] in code]
+    for file in dict.fromkeys([*(place.source.path for place in places), *used[:50]]):
+        if not (header := _GENERATED_BY.search(read_text_or_empty(file)[:400])):
+            continue
+        scripts = [
+            script for word in header[1].split()[:2] for script in situation.files_ending(word) if script != file
+        ]
+        commands = [header[1]] if is_own_task(situation, header[1]) else [script_command(one, cwd) for one in scripts]
+        for command in filter(None, commands[:1]):
+            diagnosis = f"{file.name} is generated, and is behind its source."
+            yield Fix(diagnosis, situation.command, command, needs_proof=True)
+
+
+def abandoned_git_lock(situation: Situation) -> Iterator[Fix]:
+    if named := situation.said(r"Unable to create '(.+\.lock)': File exists"):
+        lock = situation.path(named[1])
+        if ".git" in lock.parts and time.time() - os.path.getmtime(lock) > _ABANDONED_LOCK_S:
+            diagnosis = f"{lock.name} looks abandoned. Make sure that no other git is still open here."
+            yield Fix(diagnosis, situation.command, f"rm {situation.spell(lock)}")
+
+
+def objects_behind_their_headers(situation: Situation) -> Iterator[Fix]:
+    """make rebuilds by dates alone, and only for the dependencies that it has been told of."""
+    is_late = situation.failure.error.kind is not Kind.BUILD or situation.said(r"\bld\b")
+    objects = [*situation.cwd.glob("*.o"), *situation.cwd.glob("*/*.o")] if is_late else []
+    for call in situation.running("make") if situation.said(r"NoSuch(?:Method|Field)Error|AbstractMethodError") else ():
+        line = situation.with_inserted(call.words[0], "-B")
+        yield Fix("Some classes are left over from an earlier build.", line, needs_proof=True)
+    for call in situation.running("make") if objects else ():
+        built = [file.stat().st_mtime for file in objects]
+        inputs = [file for file in situation.files if file.suffix in (".h", ".hpp") or file.name in MAKEFILES]
+        is_behind = max(built) > time.time() + 60 or any(file.stat().st_mtime > min(built) for file in inputs)
+        if "-B" not in call.arguments and (is_behind or situation.said(UNDEFINED)):
+            line = situation.with_inserted(call.words[0], "-B")
+            yield Fix("Some objects are left over from an earlier build.", line, needs_proof=True)
+
+
+def classes_behind_their_sources(situation: Situation) -> Iterator[Fix]:
+    stale = situation.said(
+        r"\b(?:NoSuch(?:Method|Field)|AbstractMethod|IncompatibleClassChange|ClassFormat|UnsupportedClassVersion)Error"
+    )
+    for call in situation.running("java") if stale and "-jar" not in situation.command else ():
+        class_path = call.value_of("-cp", "-classpath", "--class-path") or "."
+        for folder in (situation.path(entry, call.cwd) for entry in class_path.split(":")):
+            built = {file.stem for file in folder.rglob("*.class")} if situation.workspace.contains(folder) else set()
+            sources = sorted(file for file in situation.files if file.suffix == ".java" and file.stem in built)
+            if 0 < len(sources) <= _MOST_SOURCES and call.cwd == situation.failure.cwd.resolve():
+                options = f"-cp {shlex.quote(class_path)} -d {situation.spell(folder)}"
+                setup = f"javac {options} {' '.join(map(situation.spell, sources))}"
+                yield Fix("Some classes are left over from an earlier build.", situation.command, setup)

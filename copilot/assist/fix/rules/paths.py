@@ -1,0 +1,253 @@
+"""The wrong directory, a mistyped path, or a folder that is not there yet."""
+
+import glob
+import os
+import re
+import shlex
+from collections.abc import Iterator
+from pathlib import Path
+
+from copilot.assist.fix.fix import Fix
+from copilot.assist.fix.references import references
+from copilot.assist.fix.rules.elsewhere import moved_line
+from copilot.assist.fix.situation import Invocation, Situation
+from copilot.assist.fix.spelling import closest, meant
+from copilot.context.project import MAKEFILES, make_targets, nearest, package_section
+from copilot.core.files import read_text_or_empty
+from copilot.policy.parse import Word
+
+_NOT_THERE = (
+    r"(?i)no such file|not a directory|not found|cannot (?:find|access|stat|open)|can't open|does not exist"
+    r"|did not match|ENOENT"
+)
+_MANIFESTS = {
+    **dict.fromkeys(("make", "gmake"), MAKEFILES),
+    **dict.fromkeys(("npm", "pnpm", "yarn"), ("package.json",)),
+    "cargo": ("Cargo.toml",),
+    "mvn": ("pom.xml",),
+    "go": ("go.mod",),
+    "ninja": ("build.ninja",),
+    "ctest": ("CTestTestfile.cmake",),
+}
+_SEARCH_UPWARDS = ("npm", "pnpm", "yarn", "cargo", "go")
+_NAMES_ITS_FOLDER = ("-C", "-f", "--prefix", "--manifest-path", "--test-dir", "-g", "--global", "new", "init")
+_INTERPRETERS = ("python", "node", "bash", "sh", "zsh", "ruby", "perl", "source", ".")
+# A wrong guess at what these were aimed at would destroy something.
+_DESTRUCTIVE = ("rm", "rmdir", "shred", "unlink", "truncate", "dd")
+_CREATING = (
+    r"cannot open output file (.+?): No such",
+    r"(?:can't create|cannot create|opening (?:dependency|output) file|cannot touch|unable to open output file)"
+    r"(?: regular file| directory)? ['‘]?(.+?)['’]?: (?:'?No such|Directory nonexistent|Not a directory)",
+    r"cannot move .* to ['‘](.+?)['’]: (?:No such|Not a directory)",
+    r"target ['‘](.+?)['’](?:: No such| is not a directory)()",
+    r"tar(?: \(child\))?: (.+?): Cannot open: No such",
+)
+_OPENING = (
+    r"No such file or directory: '(.+?)'",
+    r"ENOENT: no such file or directory, (?:open|mkdir|copyfile '.*' ->) '(.+?)'",
+    r"(?:FileNotFound|NoSuchFile)Exception: (\S+)",
+    r"^(?:[^:\n]+: )*([^:\n]+): No such file or directory$",
+    r"no such file or directory: (\S+)$",
+)
+_WRITES = r"""["'][wax][bt+]?["']|(?i:write|\.save|to_csv|dump|mkdir|copy|FileOutputStream|\btee\b)"""
+
+
+def wrong_directory(situation: Situation) -> Iterator[Fix]:
+    for invocation in situation.running(*_MANIFESTS):
+        if invocation.cwd != situation.failure.cwd.resolve() or set(invocation.arguments) & set(_NAMES_ITS_FOLDER):
+            continue
+        names = _MANIFESTS[invocation.program]
+        top = situation.workspace.root if invocation.program in _SEARCH_UPWARDS else invocation.cwd
+        here = [found for name in names if (found := nearest(invocation.cwd, name, top))]
+        if here and (_offers(here[0], invocation) or not _wanted(invocation)):
+            continue
+        others = [file for file in _manifests(situation, names) if file not in here and _offers(file, invocation)]
+        if folder := _most_likely(situation, [file.parent for file in others]):
+            place = situation.spell(folder)
+            yield Fix(f"This has to run in {place}, not here.", situation.command, folder=folder)
+
+
+def _manifests(situation: Situation, names: tuple[str, ...]) -> list[Path]:
+    built = [file for name in names for file in situation.cwd.glob(f"*build*/{name}")]
+    return list(dict.fromkeys([file for file in situation.files if file.name in names] + built))
+
+
+def _wanted(invocation: Invocation) -> list[str]:
+    operands = [word.text for word in invocation.operands("-j") if "=" not in word.text]
+    if invocation.program in ("make", "gmake"):
+        return operands
+    if invocation.program in ("npm", "pnpm", "yarn") and operands:
+        return operands[1:2] if operands[0] == "run" else operands[:1] if operands[0] in ("test", "start") else []
+    return []
+
+
+def _offers(manifest: Path, invocation: Invocation) -> bool:
+    offered = make_targets(manifest) if manifest.name in MAKEFILES else package_section(manifest, "scripts")
+    return all(name in offered or (manifest.parent / name).is_file() for name in _wanted(invocation))
+
+
+def _most_likely(situation: Situation, folders: list[Path]) -> Path | None:
+    """The one that the request names, else the closest above, else the only one at its depth."""
+    words = set(re.findall(r"[\w-]+", situation.request.lower()))
+    named = [folder for folder in folders if folder.name.lower() in words and folder not in situation.cwd.parents]
+    above = [folder for folder in situation.cwd.parents if folder in folders][:1]
+    shallowest = [folder for folder in folders if len(folder.parts) == min(len(other.parts) for other in folders)]
+    return next((group[0] for group in (named, above, shallowest) if len(group) == 1), None)
+
+
+def cmake_not_configured(situation: Situation) -> Iterator[Fix]:
+    if not (situation.cwd / "CMakeLists.txt").is_file():
+        return
+    for invocation in situation.running("cmake"):
+        folder = invocation.value_of("--build")
+        if folder and "-B" not in situation.command and not (situation.path(folder) / "CMakeCache.txt").exists():
+            yield Fix(f"{folder} has not been configured.", situation.command, f"cmake -S . -B {shlex.quote(folder)}")
+    for invocation in situation.running("make"):
+        if not invocation.operands("-j") and not any((situation.cwd / name).exists() for name in MAKEFILES):
+            yield Fix("This is a CMake project.", "cmake --build build", "cmake -S . -B build")
+
+
+def not_configured(situation: Situation) -> Iterator[Fix]:
+    script, is_written = situation.cwd / "configure", any((situation.cwd / name).exists() for name in MAKEFILES)
+    if any(situation.running("make")) and script.is_file() and not is_written:
+        setup = "./configure" if os.access(script, os.X_OK) else "sh configure"
+        yield Fix("The Makefile is written by ./configure.", situation.command, setup)
+
+
+def _missing_paths(situation: Situation) -> Iterator[tuple[Invocation, Word]]:
+    for invocation in situation.invocations:
+        program = invocation.words[0]
+        first = invocation.operands("-m", "-c", "-e")[:1] if invocation.program in (*_INTERPRETERS, "cd", "cat") else []
+        certain = [program] if "/" in program.text else [] if {"-m", "-c", "-e"} & set(invocation.arguments) else first
+        takes_names = invocation.program in ("npm", "pnpm", "yarn", "make")
+        blamed = invocation.operands("-o", ">") if situation.said(_NOT_THERE) else []
+        folders = [invocation.value_of(option) for option in ("-C", "-f", "--prefix")]
+        blamed = [word for word in blamed if (not takes_names or word.text in folders) and "*" not in word.text]
+        for word in dict.fromkeys(certain + blamed) if invocation.program not in _DESTRUCTIVE else ():
+            is_missing = word.literal and word.text and not os.path.lexists(situation.path(word.text, invocation.cwd))
+            if is_missing and situation.may_blame(os.path.basename(word.text.rstrip("/"))):
+                yield invocation, word
+
+
+def mistyped_path(situation: Situation) -> Iterator[Fix]:
+    for invocation, word in _missing_paths(situation):
+        if (spelled := _respelled(situation, invocation, word.text)) and spelled not in invocation.arguments:
+            yield Fix(f"There is no {word.text}, but there is {spelled}.", situation.with_word(word, spelled))
+
+
+def _respelled(situation: Situation, invocation: Invocation, text: str) -> str | None:
+    parts = text.split("/")
+    for index, part in enumerate(parts):
+        folder = situation.path("/".join([*parts[:index], "."]), invocation.cwd)
+        if os.path.lexists(situation.path("/".join([*parts[: index + 1], "."]), invocation.cwd)):
+            continue
+        names = os.listdir(folder) if os.path.isdir(folder) and os.access(folder, os.R_OK) else []
+        if invocation.program == "cd" or index < len(parts) - 1:
+            names = [name for name in names if (folder / name).is_dir()]
+        same_stem = [name for name in names if part in (name.rpartition(".")[0], name.replace(".tgz", ".tar.gz"))]
+        name = same_stem[0] if len(same_stem) == 1 else closest(part, names)
+        # main.o is no typo for main.c: it has not been built.
+        if not name or (Path(name).stem == Path(part).stem and Path(part).suffix in (".o", ".a", ".class")):
+            return None
+        if same_stem and invocation.words[0].text == text and not os.access(folder / name, os.X_OK):
+            return None
+        parts[index] = name
+    return "/".join(parts)
+
+
+def unquoted_path(situation: Situation) -> Iterator[Fix]:
+    for invocation, first in _missing_paths(situation):
+        following = [word for word in invocation.words if word.start >= first.start]
+        for count in range(2, min(len(following), 8) + 1):
+            joined = " ".join(word.text for word in following[:count])
+            if os.path.exists(situation.path(joined, invocation.cwd)):
+                whole = Word(joined, first.start, following[count - 1].end)
+                yield Fix("A name with spaces needs quotes.", situation.with_word(whole, joined))
+
+
+def file_is_elsewhere(situation: Situation) -> Iterator[Fix]:
+    for invocation, word in _missing_paths(situation):
+        found = [] if word.text.startswith(("/", "~", "..")) else situation.files_ending(word.text)
+        if not found and word == invocation.words[0]:
+            yield from _program_elsewhere(situation, invocation, word)
+        depth = len(Path(word.text).parts)
+        folder = _most_likely(situation, [file.parents[depth - 1] for file in found])
+        if not folder:
+            continue
+        relative = os.path.relpath(folder / word.text, invocation.cwd)
+        others = [other for other in invocation.operands() if other != word]
+        if folder in invocation.cwd.parents and not any(
+            os.path.exists(invocation.cwd / other.text) for other in others
+        ):
+            yield Fix(f"This has to run in {situation.spell(folder)}, not here.", situation.command, folder=folder)
+        yield Fix(f"{word.text} is at {relative}.", situation.with_word(word, relative))
+
+
+def _program_elsewhere(situation: Situation, invocation: Invocation, word: Word) -> Iterator[Fix]:
+    typed = os.path.basename(word.text)
+    built = [
+        file for depth in ("*/", "*/*/") for file in situation.cwd.glob(depth + glob.escape(typed)) if file.is_file()
+    ]
+    programs = [file for file in dict.fromkeys([*situation.files, *built]) if os.access(file, os.X_OK)]
+    names = {file.name for file in programs}
+    name = typed if typed in names else meant(typed, names) or meant(Path(typed).stem, names)
+    if len(found := [file for file in programs if file.name == name]) == 1:
+        relative = os.path.relpath(found[0], invocation.cwd)
+        yield Fix(
+            f"There is no {word.text}, but there is {relative}.",
+            situation.with_word(word, relative if "/" in relative else f"./{relative}"),
+        )
+
+
+def reads_from_another_folder(situation: Situation) -> Iterator[Fix]:
+    """A script that opens a relative path, which is there only from another folder."""
+    for name in (name for pattern in _OPENING for name in situation.all_said(pattern)):
+        if any(situation.running(*_MANIFESTS)):
+            return
+        if name.startswith(("/", "..")) or name in situation.command or len(situation.invocations) != 1:
+            continue
+        depth = len(Path(name).parts)
+        if folder := _most_likely(situation, [file.parents[depth - 1] for file in situation.files_ending(name)]):
+            line = moved_line(situation, situation.invocations[0], folder)
+            yield Fix(f"It looks for {name}, which is in {situation.spell(folder)}.", line, folder=folder)
+
+
+def missing_output_directory(situation: Situation) -> Iterator[Fix]:
+    for match in filter(None, map(situation.said, _CREATING)):
+        is_folder = match.lastindex == 2 or match[1].endswith("/")
+        is_folder |= any(call.value_of("-C") == match[1] for call in situation.running("tar"))
+        yield from _making(situation, situation.path(match[1]) if is_folder else situation.path(match[1]).parent)
+
+
+def missing_folder_for_git(situation: Situation) -> Iterator[Fix]:
+    for call in situation.running("git") if situation.said("renaming .* failed: No such|destination directory") else ():
+        target = call.words[-1].text
+        yield from _making(situation, situation.path(target if target.endswith("/") else f"{target}/..", call.cwd))
+
+
+def missing_directory(situation: Situation) -> Iterator[Fix]:
+    """These errors read the same for a file that is being read, so there has to be a sign of writing."""
+    for match in filter(None, map(situation.said, _OPENING)):
+        is_redirected = re.search(rf""">\s*["']?{re.escape(match[1])}""", situation.command)
+        failing_lines = " ".join(place.text for place in references(situation)[:1])
+        if is_redirected or situation.said(_WRITES) or re.search(rf">|{_WRITES}", failing_lines):
+            yield from _making(situation, situation.path(match[1]).parent)
+
+
+def missing_database_directory(situation: Situation) -> Iterator[Fix]:
+    """SQLite does not say which file it could not open."""
+    if situation.said(r"unable to open database file|SQLITE_CANTOPEN"):
+        settings = [
+            file for file in situation.files if file.suffix in (".ini", ".cfg", ".toml", ".json", ".yaml", ".yml")
+        ]
+        texts = [*(place.source.text for place in references(situation)), *map(read_text_or_empty, settings[:50])]
+        for name in re.findall(
+            r"(?<![\w.-])[\w.][\w./-]{0,200}\.(?:db|sqlite3?)\b", "\n".join([situation.command, *texts])
+        ):
+            yield from _making(situation, situation.path(name).parent)
+
+
+def _making(situation: Situation, folder: Path) -> Iterator[Fix]:
+    if not (os.path.lexists(folder) or " /" in str(folder)) and situation.workspace.contains(folder):
+        place = situation.spell(folder)
+        yield Fix(f"The folder {place} does not exist yet.", situation.command, f"mkdir -p {place}")

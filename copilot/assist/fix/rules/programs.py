@@ -1,0 +1,216 @@
+"""The program could not be started."""
+
+import os
+import re
+import shlex
+from collections.abc import Iterator
+from contextlib import suppress
+
+from copilot.assist.fix.fix import Fix
+from copilot.assist.fix.situation import Invocation, Situation
+from copilot.assist.fix.spelling import closest, is_slip_of_the_finger
+from copilot.context.project import nearest
+from copilot.core.files import read_text_or_empty
+
+NOT_FOUND = 127
+BASHISM = (
+    r"Bad substitution|Illegal option -[oE]|\d: (?:\[\[|source|declare|function|pushd|shopt|let): not found"
+    r"|Syntax error: (?:\"\(\"|redirection) unexpected|Bad for loop variable"
+)
+_BUILTINS = frozenset(
+    "alias bg bind builtin cd command declare dirs disown echo eval exec exit export fg hash history jobs kill let"
+    " local popd printf pushd pwd read return set setopt shift shopt source test trap type typeset ulimit umask"
+    " unalias unset wait which . : [ true false".split()
+)
+# Of two programs that are equally near, the everyday one was meant.
+_EVERYDAY = frozenset(
+    "cargo cat cd chmod clear cmake cp curl diff docker echo find g++ gcc git go grep head java javac kubectl less ls"
+    " make man mkdir mv mvn node npm npx pip pip3 pytest python python3 rm rustc sed sort ssh sudo tail tar tmux"
+    " touch vim yarn bash".split()
+)
+_ALSO_WELL_KNOWN = frozenset(
+    "ack ag aws az bat black brew bun bundle clang code conda dart deno dig dnf dotnet emacs eslint eza fd fish"
+    " flutter fzf gcloud"
+    " gdb gem gh gradle helm hg htop jest jq just lldb lua meson mypy mysql nano nc ninja nix nvim nvm perl php pipx"
+    " pnpm"
+    " podman poetry psql pyenv rg rsync ruby ruff rustup svn swift terraform tox tree tsc unzip uv uvx vite wget yq"
+    " yum zig zip"
+    " zsh".split()
+)
+# A wrong guess at one of these would do harm, so only its very letters in another order count.
+_HARMFUL = frozenset("rm mv dd sh su kill pkill shred rmdir unlink halt reboot truncate true".split())
+_OTHER_NAMES = {
+    "python": ("python3",),
+    "py": ("python3",),
+    "pip": ("pip3",),
+    "nodejs": ("node",),
+    "node": ("nodejs",),
+    "gmake": ("make",),
+    "fd": ("fdfind",),
+    "bat": ("batcat",),
+    "md5": ("md5sum",),
+    "md5sum": ("md5",),
+    "cls": ("clear",),
+    "copy": ("cp",),
+    "gsed": ("sed",),
+    "gawk": ("awk",),
+    "gtar": ("tar",),
+    "clang": ("cc",),
+    "clang++": ("c++",),
+}
+_RUNNERS = {".py": "python3", ".js": "node", ".mjs": "node", ".rb": "ruby", ".pl": "perl"}
+_WRAPPER_SCRIPTS = {"gradle": "gradlew", "mvn": "mvnw"}
+
+
+def is_well_known(name: str) -> bool:
+    return name in _EVERYDAY or name in _ALSO_WELL_KNOWN
+
+
+def is_runnable(situation: Situation, name: str) -> bool:
+    own = name in _BUILTINS or name in situation.names.functions or name in situation.names.aliases
+    return own or "/" in name or bool(situation.which(name))
+
+
+def unknown_programs(situation: Situation) -> Iterator[Invocation]:
+    # In a pipeline, the status is that of the last command.
+    if situation.failure.exit_code != NOT_FOUND and not ("|" in situation.command and situation.failure.output):
+        return
+    for invocation in situation.invocations:
+        name = invocation.words[0]
+        if name.literal and not is_runnable(situation, name.text) and situation.may_blame(name.text):
+            yield invocation
+
+
+def local_program(situation: Situation) -> Iterator[Fix]:
+    for invocation in unknown_programs(situation):
+        word = invocation.words[0]
+        for name in (word.text, _WRAPPER_SCRIPTS.get(word.text), f"{word.text}.sh", f"node_modules/.bin/{word.text}"):
+            file = nearest(invocation.cwd, name, situation.workspace.root) if name else None
+            if file and file.is_file() and (os.access(file, os.X_OK) or read_text_or_empty(file).startswith("#!")):
+                relative = os.path.relpath(file, invocation.cwd)
+                command = situation.with_word(word, relative if "/" in relative else f"./{relative}")
+                setup = "" if os.access(file, os.X_OK) else f"chmod +x {situation.spell(file)}"
+                yield Fix(f"`{word.text}` is in the project, not on PATH.", command, setup)
+            elif file and file.parent == invocation.cwd and (runner := _RUNNERS.get(file.suffix)):
+                yield _run_by(situation, invocation, runner)
+
+
+def _run_by(situation: Situation, call: Invocation, runner: str) -> Fix:
+    line = situation.with_span(call.words[0], call.words[0], f"{runner} {situation.typed(call.words[0])}")
+    return Fix(f"{os.path.basename(call.words[0].text)} needs `{runner}` to run it.", line)
+
+
+def script_taken_for_shell(situation: Situation) -> Iterator[Fix]:
+    """With no `#!`, a file is given to the shell, whatever its language."""
+    for call in (call for call in situation.invocations if "/" in call.words[0].text):
+        file = situation.path(call.words[0].text, call.cwd)
+        if file.suffix in _RUNNERS and (text := read_text_or_empty(file)) and not text.startswith("#!"):
+            yield _run_by(situation, call, _RUNNERS[file.suffix])
+
+
+def program_under_another_name(situation: Situation) -> Iterator[Fix]:
+    for invocation in unknown_programs(situation):
+        word = invocation.words[0]
+        unnumbered = re.findall(r"^(?:python3(?=\.\d+$)|g(?:cc|\+\+)(?=-\d+$))", word.text)
+        for name in filter(situation.which, _OTHER_NAMES.get(word.text, unnumbered)):
+            yield Fix(f"Here, `{word.text}` is called `{name}`.", situation.with_word(word, name))
+
+
+def mistyped_program(situation: Situation) -> Iterator[Fix]:
+    for invocation in unknown_programs(situation):
+        word = invocation.words[0]
+        if name := _respelled(situation, word.text):
+            yield Fix(f"`{word.text}` is a typo for `{name}`.", situation.with_word(word, name))
+
+
+def program_meant(situation: Situation, typed: str) -> str | None:
+    """For a name in a file, which may have been written for another system."""
+    others = _OTHER_NAMES.get(re.sub(r"(?<=python)[\d.]+$", "", typed), (re.sub(r"-\d+$", "", typed),))
+    return next(filter(situation.which, others), None) or _respelled(situation, typed)
+
+
+def _respelled(situation: Situation, typed: str) -> str | None:
+    # A well-known program that is missing needs installing, not respelling.
+    if is_well_known(typed):
+        return None
+    own = situation.names.functions | situation.names.aliases.keys()
+    name = closest(typed, _programs_on_path(situation) | _BUILTINS | own, favoured=_EVERYDAY)
+    return name if name and _is_believable(typed, name) else None
+
+
+def _is_believable(typed: str, name: str) -> bool:
+    if sorted(typed.lower()) == sorted(name):
+        return True
+    if name in _HARMFUL:
+        return False
+    return len(typed) > 4 or (is_slip_of_the_finger(typed, name) and (is_well_known(name) or len(typed) == 4))
+
+
+def missing_space(situation: Situation) -> Iterator[Fix]:
+    for invocation in unknown_programs(situation):
+        word = invocation.words[0]
+        for name in sorted(_EVERYDAY, key=len, reverse=True):
+            rest = word.text.removeprefix(name)
+            if rest == word.text or not rest or not (name in _BUILTINS or situation.which(name)):
+                continue
+            is_option = rest.startswith("-") and len(rest) <= 4
+            if (
+                is_option
+                or (invocation.cwd / rest).exists()
+                or (name == "git" and rest in situation.git().subcommands())
+            ):
+                line = situation.command
+                yield Fix("A space is missing.", f"{line[: word.start]}{name} {shlex.quote(rest)}{line[word.end :]}")
+
+
+def pasted_prompt(situation: Situation) -> Iterator[Fix]:
+    if situation.failure.exit_code == NOT_FOUND and situation.command.startswith(("$ ", "% ")):
+        yield Fix("The prompt sign was pasted along with the command.", situation.command[2:].lstrip())
+
+
+def typographic_characters(situation: Situation) -> Iterator[Fix]:
+    """Word processors and web pages turn dashes, quotes and spaces into others that look the same."""
+    line = re.sub(
+        r"(?<=\s)[–—−]-?(?=\w)(\w(?![\w-]))?", lambda match: f"-{match[1]}" if match[1] else "--", situation.command
+    )
+    line = line if re.search("['\"]", line) else line.translate(str.maketrans("“”‘’\xa0", "\"\"'' "))
+    if line != situation.command:
+        yield Fix("It was pasted with typographic dashes, quotes or spaces.", line)
+
+
+def spaces_in_an_assignment(situation: Situation) -> Iterator[Fix]:
+    if situation.failure.exit_code == NOT_FOUND and (match := re.match(r"(\w+) += *(?=\S)", situation.command)):
+        yield Fix("An assignment takes no spaces.", f"{match[1]}={situation.command[match.end() :]}")
+
+
+def not_executable(situation: Situation) -> Iterator[Fix]:
+    typed = [
+        situation.path(call.words[0].text, call.cwd) for call in situation.invocations if "/" in call.words[0].text
+    ]
+    named = [situation.path(name) for name in situation.all_said(r"([^\s:]+): Permission denied")]
+    for file in (typed if situation.failure.exit_code == 126 else []) + named:
+        if not file.is_file() or file.stat().st_mode & 0o111 or not situation.workspace.contains(file):
+            continue
+        with file.open("rb") as handle:
+            is_program = handle.read(4).startswith((b"#!", b"\x7fELF")) or file.suffix == ".sh"
+        if is_program:
+            yield Fix(f"{file.name} is not executable.", situation.command, f"chmod +x {situation.spell(file)}")
+
+
+def wrong_shell(situation: Situation) -> Iterator[Fix]:
+    for invocation in situation.running("sh", "dash"):
+        for script in invocation.operands()[:1]:
+            first_line = read_text_or_empty(situation.path(script.text, invocation.cwd)).partition("\n")[0]
+            if (first_line.startswith("#!") and "bash" in first_line) or situation.said(BASHISM):
+                yield Fix(
+                    f"{script.text} is written for bash, not sh.", situation.with_word(invocation.words[0], "bash")
+                )
+
+
+def _programs_on_path(situation: Situation) -> set[str]:
+    names: set[str] = set()
+    # WSL puts Windows folders on PATH, and listing those takes seconds.
+    for folder in {folder for folder in situation.env.get("PATH", "").split(":") if not folder.startswith("/mnt/")}:
+        with suppress(OSError):
+            names.update(os.listdir(folder))
+    return names

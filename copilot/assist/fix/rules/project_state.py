@@ -1,0 +1,126 @@
+"""Something that the project generates is missing or stale."""
+
+import os
+import re
+import shlex
+from collections.abc import Iterator
+from pathlib import Path
+
+from copilot.assist.fix.fix import Fix
+from copilot.assist.fix.references import references
+from copilot.assist.fix.situation import Situation
+from copilot.assist.fix.steps import is_another_task, is_own_task, tasks
+from copilot.context import project
+from copilot.core.files import read_text_or_empty
+
+TEMPLATE_MARKS = ("example", "sample", "template", "dist", "default")
+_MISSING_FILES = (
+    r"No such file or directory: '(.+?)'",
+    r"ENOENT: no such file or directory, \w+ '(.+?)'",
+    r"Cannot find module '([./].+?)'",
+    r"No rule to make target '(.+?)', needed",
+    r"couldn't read `?([^\s`:]+)",
+    r"([^\s:'\"]+): (?:No such file|not found)",
+    r"no such file or directory: (\S+)$",
+    r"(?i)(?:missing|cannot (?:open|read|find)|could not (?:open|read|find)) (?:\w+ )?['\"]?([\w./-]*\.\w+)",
+    r"(?i)([\w./-]*\.\w+)['\"]? (?:is missing|not found|does not exist)",
+)
+
+
+def stale_cmake_cache(situation: Situation) -> Iterator[Fix]:
+    if not situation.said(r"is different\s+than the directory|does not match the (?:source|generator)"):
+        return
+    diagnosis = "CMake's cache was made for another folder or generator."
+    for invocation in situation.running("cmake"):
+        if folder := invocation.value_of("--build"):
+            yield Fix(diagnosis, situation.command, f"cmake --fresh -S . -B {shlex.quote(folder)}")
+        elif "--fresh" not in invocation.arguments:
+            yield Fix(diagnosis, situation.with_inserted(invocation.words[0], "--fresh"))
+
+
+def stale_build_products(situation: Situation) -> Iterator[Fix]:
+    gone = situation.said(r"No rule to make target [`'](.+?)', needed by")
+    corrupt = situation.said(
+        r"([^\s:]+\.[oa]): (?:error adding symbols: )?(?:file (?:(?:format )?not recognized|too short|truncated)"
+        r"|malformed archive|archive has no index|invalid string offset|.*section .*(?:past end of file|out of range))"
+    )
+    stale: list[Path] = [situation.path(corrupt[1])] if corrupt else []
+    if gone:
+        listings = [*situation.cwd.glob("*.d"), *situation.cwd.glob("*/*.d"), *situation.cwd.glob("*/*/*.d")]
+        stale = [file for file in listings if gone[1] in read_text_or_empty(file).split()]
+    if not (stale and any(situation.running("make", "gmake"))):
+        return
+    diagnosis = f"{stale[0].name} is left over from an earlier build."
+    if any(map(situation.workspace.under_derived, stale)) and "clean" in project.make_targets(
+        project.makefile(situation.cwd)
+    ):
+        yield Fix(diagnosis, situation.command, "make clean")
+    objects = [file.with_suffix(".o") for file in stale if gone and file.with_suffix(".o").exists()]
+    yield Fix(diagnosis, situation.command, "rm " + " ".join(map(situation.spell, stale + objects)))
+
+
+def _missing_files(situation: Situation) -> list[Path]:
+    names = [name for pattern in _MISSING_FILES for name in situation.all_said(pattern)]
+    names += [f"{name.replace('.', '/')}.py" for name in situation.all_said(r"No module named '([\w.]+)'")]
+    if situation.failure.exit_code == 127:
+        names += [call.words[0].text for call in situation.invocations if "/" in call.words[0].text]
+    return [path for name in dict.fromkeys(names[:20]) if not os.path.lexists(path := situation.path(name))]
+
+
+def settings_not_copied(situation: Situation) -> Iterator[Fix]:
+    wanted = _missing_files(situation)
+    # A variable that is unset may be named only by the line that crashed on it.
+    crashed = [place.text for place in references(situation)[:2] if re.search(r"(?i)env", place.text)]
+    variables = set(re.findall(r"\b[A-Z][A-Z0-9_]{3,}\b", " ".join([situation.failure.error.headline, *crashed])))
+    for file in [*wanted, *([situation.cwd / ".env"] if variables and not (situation.cwd / ".env").exists() else [])]:
+        names = [
+            name for mark in TEMPLATE_MARKS for name in (f"{file.name}.{mark}", f"{file.stem}.{mark}{file.suffix}")
+        ]
+        for template in (file.parent / name for name in names if os.path.isfile(file.parent / name)):
+            if file in wanted or any(f"{name}=" in read_text_or_empty(template) for name in variables):
+                setup = f"cp {situation.spell(template)} {situation.spell(file)}"
+                yield Fix(f"{file.name} has not been made from {template.name}.", situation.command, setup)
+
+
+def env_file_not_loaded(situation: Situation) -> Iterator[Fix]:
+    variables = set(re.findall(r"\b[A-Z][A-Z0-9_]{3,}\b", situation.failure.error.headline)) - situation.env.keys()
+    file = project.nearest(situation.cwd, ".env", situation.workspace.root) if variables else None
+    defined = variables & set(re.findall(r"(?m)^(?:export )?(\w+)=", read_text_or_empty(file))) if file else None
+    if file and defined and "set -a" not in situation.command:
+        setup = f"set -a && . ./{situation.spell(file)} && set +a"
+        yield Fix(f"{min(defined)} is set in .env, which nothing loads.", situation.command, setup)
+
+
+def migrations_pending(situation: Situation) -> Iterator[Fix]:
+    if not situation.said(
+        r"(?i)no such (?:table|column)|has no column named|(?:relation|column) \S+ does not exist|unknown column"
+        r"|(?:pending|unapplied) migration|table \S+ doesn't exist|schema (?:version|is out)"
+    ):
+        return
+    cwd = situation.failure.cwd.resolve()
+    commands = [command for command in project.documented_commands(cwd) if is_own_task(situation, command)]
+    commands += ["python3 manage.py migrate"] if (cwd / "manage.py").is_file() else []
+    commands += ["alembic upgrade head"] if (cwd / "alembic.ini").is_file() else []
+    for command in commands + [command for command, _ in tasks(situation)]:
+        if re.search(
+            r"migrat|upgrade|(?:init|setup|create)[-_:]?db|db[-_:](?:init|setup)", command
+        ) and is_another_task(situation, command):
+            yield Fix("The database is behind the code's schema.", situation.command, command)
+            return
+
+
+def not_generated_yet(situation: Situation) -> Iterator[Fix]:
+    for file in _missing_files(situation):
+        named = re.compile(rf"(?<![\w.-]){re.escape(file.name)}(?![\w.-])")
+        for command, text in tasks(situation) if situation.workspace.contains(file) else ():
+            makes = re.search(r"(?i)gen|build|compile|setup|bootstrap|configure|prepare|seed|init|^make", command)
+            writes = re.search(r"(?i)write|['\"]w[bt]?['\"]|>|-o |cp |tee ", text)
+            if (
+                makes
+                and writes
+                and named.search(text)
+                and is_another_task(situation, command)
+                and "test" not in command
+            ):
+                yield Fix(f"{file.name} has not been made yet.", situation.command, command)
+                return

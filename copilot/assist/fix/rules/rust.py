@@ -1,0 +1,198 @@
+"""Rust modules, visibility and Cargo.toml, where rustc's help stops short."""
+
+import os
+import re
+from collections.abc import Iterator
+
+from copilot.assist.fix.diagnostics import matching
+from copilot.assist.fix.editing import Cure, cured, edited, margin, with_line
+from copilot.assist.fix.fix import Fix
+from copilot.assist.fix.moves import successors
+from copilot.assist.fix.references import own_source
+from copilot.assist.fix.situation import Situation
+from copilot.assist.fix.source import Source
+from copilot.assist.fix.symbols import Symbols
+from copilot.context.project import nearest, table, toml_file
+
+_UNKNOWN_MODULE = (
+    r"unresolved import '(?:crate::|self::|super::)?(\w+)|(?:undeclared crate or module|unlinked crate) '(\w+)'"
+    r"|could not find '(\w+)' in"
+)
+
+_DERIVED_WITH = {
+    "Eq": "PartialEq Eq",
+    "Hash": "PartialEq Eq Hash",
+    "Ord": "PartialEq Eq PartialOrd Ord",
+    "PartialOrd": "PartialEq PartialOrd",
+    "Copy": "Clone Copy",
+    **{trait: trait for trait in ("Clone", "Debug", "Default", "PartialEq")},
+}
+_CURES = (
+    Cure(
+        r"cannot (?:divide|multiply) '(f32|f64)' by '[ui]\w+'",
+        r"(?<= [/*] )([\w.]+(?:\(\))?)(?=[;)]|$)",
+        r"\1 as <1>",
+        "The integer has to be converted to <1>.",
+    ),
+    Cure(
+        r"'\?' couldn't convert the error to 'String'",
+        r"(?<=\))\?",
+        ".map_err(|error| error.to_string())?",
+        "The function's errors are strings.",
+    ),
+    Cure(
+        r"attempt to subtract with overflow",
+        r"\(([\w.()]+) - ([\w.()]+)\)\.max\(0\)",
+        r"\1.saturating_sub(\2)",
+        "An unsigned number cannot go below zero.",
+    ),
+    Cure(
+        r"attempt to subtract with overflow",
+        r"(?<=\[)([\w.]+\.len\(\)) - (\w+)(?=\.\.)|(?<=\.\.)([\w.]+\.len\(\)) - (\w+)(?![\w.(])",
+        r"\1\3.saturating_sub(\2\4)",
+        "A range cannot start or end below zero.",
+    ),
+)
+
+
+def usual_rust_cure(situation: Situation) -> Iterator[Fix]:
+    return cured(situation, _CURES)
+
+
+def trait_not_derived(situation: Situation) -> Iterator[Fix]:
+    """All at once, and with the traits that each builds on. rustc names them one error at a time."""
+    wanted: dict[str, list[str]] = {}
+    for bound in re.finditer(r"`(\w+): (?:\w+::)*(\w+)`", situation.telling_output):
+        wanted.setdefault(bound[1], []).extend(_DERIVED_WITH.get(bound[2], "").split())
+    changes: dict[Source, str] = {}
+    for name, traits in wanted.items():
+        form = re.compile(rf"(?m)^( *)(?:#\[derive\((.*)\)\]\n)?((?: *#\[.*\n)* *(?:pub\S* )?(?:enum|struct) {name}\b)")
+        for source in Symbols.of(situation, "rust").naming(name) if traits else ():
+            if found := form.search(text := changes.get(source, source.text)):
+                own = re.findall(rf"impl (\w+) for {name}\b", text)
+                listed = dict.fromkeys(
+                    [*re.findall(r"[\w:]+", found[2] or ""), *(one for one in traits if one not in own)]
+                )
+                derived = f"{found[1]}#[derive({', '.join(listed)})]\n{found[1]}{found[3].lstrip()}"
+                changes[source] = text[: found.start()] + derived + text[found.end() :]
+    yield from edited(situation, "The type has to derive the traits that are asked of it.", changes)
+
+
+def linker_not_installed(situation: Situation) -> Iterator[Fix]:
+    missing = situation.said(r"linker `(.+)` not found|invalid linker name in argument '(.+)'|cannot find '(ld)'")
+    for source in (
+        filter(None, (own_source(situation, f".cargo/config{end}") for end in (".toml", ""))) if missing else ()
+    ):
+        kept = [
+            line for line in source.lines if not re.match(r"linker *=|rustflags *= *\[[^,]*,?[^,]*fuse-ld[^,]*\]", line)
+        ]
+        yield from edited(situation, "The linker that cargo's settings name is not installed.", {source: kept})
+
+
+def rust_item_private(situation: Situation) -> Iterator[Fix]:
+    changes: dict[Source, list[str]] = {}
+    names = [match[1] for _, match in matching(situation, r"'(\w+)'(?: of struct '.+')? (?:is|are) private")]
+    for name in dict.fromkeys(names):
+        declared = re.compile(
+            rf"\s*(?:(?:(?:async|const) )?(?:fn|struct|enum|mod|const|static|trait|type) {name}\b"
+            rf"|{name}: [^(]*[A-Za-z>\d],?$)"
+        )
+        for source in Symbols.of(situation, "rust").naming(name):
+            for index, line in enumerate(source.lines):
+                opener = next((above for above in reversed(source.lines[:index]) if above.endswith("{")), "")
+                if declared.match(line) and (not line.strip().startswith(f"{name}:") or "struct " in opener):
+                    changes.setdefault(source, list(source.lines))[index] = f"{margin(line)}pub {line.lstrip()}"
+    yield from edited(situation, f"`{''.join(names[:1])}` is used outside its module, so it needs `pub`.", changes)
+
+
+def rust_module_not_declared(situation: Situation) -> Iterator[Fix]:
+    for found, match in matching(situation, _UNKNOWN_MODULE)[:1]:
+        names = [next(filter(None, match.groups())), *re.findall(r"::(\w+)", found.message)]
+        files = {
+            file: name for name in names for end in (".rs", "/mod.rs") for file in situation.files_ending(name + end)
+        }
+        for file, name in files.items():
+            folder = file.parents[file.name == "mod.rs"]
+            parents = [folder / "mod.rs", folder.with_suffix(".rs"), folder / "lib.rs", folder / "main.rs"]
+            for parent in (
+                one for one in map(Source.load, parents) if one and not re.search(rf"\bmod {name};", one.text)
+            ):
+                at = next((index for index, line in enumerate(parent.lines) if not line.startswith(("//!", "#!"))), 0)
+                line = f"{'' if parent.path.name == 'main.rs' else 'pub '}mod {name};"
+                yield from edited(
+                    situation,
+                    f"{parent.path.name} does not declare the module `{name}`.",
+                    with_line(parent, at, line, parent.lines[at]),
+                )
+    for found, match in matching(situation, r"file not found for module '(\w+)'"):
+        folder = (
+            found.source.path.parent
+            if found.source.path.stem in ("main", "lib", "mod")
+            else found.source.path.with_suffix("")
+        )
+        for new in (new for new in successors(situation, folder / f"{match[1]}.rs") if new.parent == folder):
+            used = re.compile(rf"(?<=mod ){match[1]}(?=;)|\b{match[1]}(?=::)|(?<=::){match[1]}(?=;)")
+            changes = {
+                source: used.sub(new.stem, source.text) for source in Symbols.of(situation, "rust").naming(match[1])
+            }
+            yield from edited(situation, f"The module's file is {new.name}.", changes)
+
+
+def _manifest_of(situation: Situation, source: Source) -> Source | None:
+    file = nearest(source.path.parent, "Cargo.toml", situation.workspace.root)
+    return Source.load(file) if file else None
+
+
+def own_crate_not_listed(situation: Situation) -> Iterator[Fix]:
+    for found, match in matching(situation, _UNKNOWN_MODULE)[:1]:
+        manifest, name = _manifest_of(situation, found.source), next(filter(None, match.groups()))
+        for file in situation.files_ending("Cargo.toml") if manifest else ():
+            crate = str(table(toml_file(file), "package").get("name"))
+            is_listed = manifest and crate in table(toml_file(manifest.path), "dependencies")
+            if manifest and not is_listed and file != manifest.path and crate.replace("-", "_") == name:
+                entry = f'{crate} = {{ path = "{os.path.relpath(file.parent, manifest.path.parent)}" }}'
+                text = manifest.text if "[dependencies]" in manifest.text else f"{manifest.text}\n\n[dependencies]"
+                text = text.replace("[dependencies]", f"[dependencies]\n{entry}", 1)
+                yield from edited(situation, f"Cargo.toml does not list {crate}.", {manifest: text})
+
+
+def cargo_manifest_behind(situation: Situation) -> Iterator[Fix]:
+    if feature := situation.said(r"gated behind the `([\w-]+)` feature"):
+        yield from _feature_enabled(situation, feature[1])
+    edition = situation.said(
+        r"(?:only allowed|only available) in Rust (20\d\d)|set `edition = \"(20\d\d)\"`"
+        r"|prelude starting in Edition (20\d\d)"
+    )
+    if edition and (manifest := own_source(situation, "Cargo.toml")):
+        line = f'edition = "{edition[1] or edition[3] or min("2021", edition[2])}"'
+        text = (
+            re.sub(r"(?m)^edition *=.*", line, manifest.text)
+            if "edition" in manifest.text
+            else manifest.text.replace("[package]", f"[package]\n{line}")
+        )
+        yield from edited(situation, "The code needs a later edition.", {manifest: text})
+    outside = situation.said(r"believes it's in a workspace when it's not:\s+current: +(.+)\s+workspace: +(.+)")
+    if outside and (workspace := own_source(situation, outside[2])):
+        member = os.path.relpath(os.path.dirname(outside[1]), workspace.path.parent)
+        text = re.sub(
+            r"members *= *\[(\s*)",
+            lambda opening: f'{opening[0]}"{member}",{opening[1] or " "}',
+            workspace.text,
+            count=1,
+        )
+        yield from edited(situation, f"The workspace does not list {member}.", {workspace: text})
+
+
+def _feature_enabled(situation: Situation, feature: str) -> Iterator[Fix]:
+    diagnosis = f"It needs the feature `{feature}`."
+    for found, _ in matching(situation, ".")[:1]:
+        if not (manifest := _manifest_of(situation, found.source)):
+            continue
+        for name in table(toml_file(manifest.path), "dependencies"):
+            if name.replace("-", "_") in found.text + found.message + found.detail:
+                text = re.sub(rf'(?m)^({name} *= *)(".*")', r"\1{ version = \2 }", manifest.text)
+                listed = re.sub(rf"(?m)^{name} *=.*[ {{]features *= *\[", rf'\g<0>"{feature}", ', text)
+                added = re.sub(rf"(?m)^({name} *=.*?) *\}}", rf'\1, features = ["{feature}"] }}', text)
+                yield from edited(situation, diagnosis, {manifest: added if listed == text else listed})
+        for call in situation.running("cargo") if feature in table(toml_file(manifest.path), "features") else ():
+            yield Fix(diagnosis, situation.with_inserted(call.words[1], "--features", feature))

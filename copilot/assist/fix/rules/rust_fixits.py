@@ -1,0 +1,97 @@
+"""rustc's own suggestions. cargo keeps them as JSON beside each build, so nothing has to run again."""
+
+import re
+from collections.abc import Iterator
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+from copilot.assist.fix.editing import edited
+from copilot.assist.fix.fix import Fix
+from copilot.assist.fix.references import own_source
+from copilot.assist.fix.rules.fixits import EVASIVE, Span, applied
+from copilot.assist.fix.situation import Situation
+from copilot.assist.fix.source import Source
+from copilot.context.project import json_table, nearest, table
+from copilot.core.files import REHEARSED, read_text_or_empty
+
+_MOST_REPORTS = 2000
+_NEWEST_REPORTS = 4
+_MOST_SUGGESTIONS = 6
+
+Suggestion = tuple[str, dict[Source, list[Span]]]
+
+
+def rust_fixit(situation: Situation) -> Iterator[Fix]:
+    if not situation.said(r"^error.*\n +--> .*\.rs:"):
+        return
+    errors = [error for error in _recorded(situation) if str(error.get("message")) in situation.telling_output]
+    offers = [(error, list(_suggestions(situation, error))) for error in errors[:60]]
+    sure = [found[0] for error, found in offers if len(found) == 1 and "MachineApplicable" in str(error["children"])]
+    if len(sure) > 1:
+        yield from _fix(situation, "rustc's own fixes for several errors.", sure)
+    for error, found in [offer for offer in offers if offer[1]][:1]:
+        for suggestion in found[:_MOST_SUGGESTIONS]:
+            yield from _fix(situation, f"{error['message']}. rustc says: {suggestion[0]}.", [suggestion])
+
+
+def _fix(situation: Situation, diagnosis: str, suggestions: list[Suggestion]) -> Iterator[Fix]:
+    spans: dict[Source, set[Span]] = {}
+    for _, changes in suggestions:
+        for source, its in changes.items():
+            spans.setdefault(source, set()).update(its)
+    return edited(situation, diagnosis, {source: applied(source, sorted(its)) for source, its in spans.items()})
+
+
+def _recorded(situation: Situation) -> Iterator[dict[str, Any]]:
+    top = situation.workspace.root
+    lock = nearest(situation.cwd, "Cargo.lock", top) or nearest(situation.cwd, "Cargo.toml", top) or top / "Cargo.toml"
+    target = situation.path(situation.env.get("CARGO_TARGET_DIR") or str(lock.parent / "target"))
+    # After a rehearsal, the newest report is in its layer.
+    folders: dict[Path, None] = dict.fromkeys((REHEARSED.get()(target), target))
+    reports = [file for folder in folders for file in islice(folder.glob("*/.fingerprint/*/output-*"), _MOST_REPORTS)]
+    seen = set()
+    for report in sorted(reports, key=lambda file: -file.stat().st_mtime)[:_NEWEST_REPORTS]:
+        for error in map(json_table, read_text_or_empty(report).splitlines()):
+            if error.get("level") == "error" and (rendered := str(error.get("rendered"))) not in seen:
+                seen.add(rendered)
+                yield error
+
+
+def _tables(value: Any) -> list[dict[str, Any]]:
+    return [table(item) for item in value] if isinstance(value, list) else []
+
+
+def _suggestions(situation: Situation, error: dict[str, Any]) -> Iterator[Suggestion]:
+    for child in _tables(error.get("children")):
+        spans = [span for span in _tables(child.get("spans")) if isinstance(span.get("suggested_replacement"), str)]
+        advice = str(child.get("message"))
+        # Several for one place are alternatives, and several for different places are the parts of one.
+        are_alternatives = len({(span.get("byte_start"), span.get("byte_end")) for span in spans}) < len(spans)
+        for parts in [[span] for span in spans] if are_alternatives else [spans]:
+            new = "\n".join(span["suggested_replacement"] for span in parts)
+            is_vague = any(span.get("suggestion_applicability") == "HasPlaceholders" for span in parts)
+            if is_vague or EVASIVE.search(f"{advice}\n{new}") or "similar name" in advice:
+                continue
+            placed = [_placed(situation, span) for span in parts]
+            changes: dict[Source, list[Span]] = {}
+            for source, span in filter(None, placed):
+                changes.setdefault(source, []).append(span)
+            if placed and all(placed):
+                yield advice, changes
+
+
+def _placed(situation: Situation, span: dict[str, Any]) -> tuple[Source, Span] | None:
+    """None unless the lines that it quotes are still there, since the report may be older than the file."""
+    source = own_source(situation, str(span.get("file_name")))
+    numbers = [span.get(name) for name in ("line_start", "column_start", "line_end", "column_end")]
+    if not source or not all(isinstance(number, int) and number > 0 for number in numbers):
+        return None
+    line, column, last, end = (int(str(number)) - 1 for number in numbers)
+    quoted = [re.sub("\r$", "", str(one.get("text"))) for one in _tables(span.get("text"))]
+    if last >= len(source.lines) or list(source.lines[line : line + len(quoted)]) != quoted:
+        return None
+    column, end = (
+        len(source.lines[at][:count].encode(errors="surrogateescape")) for at, count in ((line, column), (last, end))
+    )
+    return source, (line, column, last, end, span["suggested_replacement"].encode().decode("latin-1"))

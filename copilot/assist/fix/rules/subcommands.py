@@ -1,0 +1,163 @@
+"""A mistyped subcommand, option, target or script."""
+
+import re
+from collections.abc import Collection, Iterator
+
+from copilot.assist.fix.fix import Fix
+from copilot.assist.fix.situation import Invocation, Situation
+from copilot.assist.fix.spelling import closest, distance, meant
+from copilot.context.project import make_targets, makefile, nearest, package_section
+
+_SUBCOMMANDS = {
+    program: frozenset(names.split())
+    for programs, names in {
+        "cargo": "add bench build check clean clippy doc fetch fix fmt init install metadata new package publish remove"
+        " run search test tree uninstall update vendor version b c d r t",
+        "npm": "audit cache ci config dedupe exec help i init install link list ls outdated pack prune publish rebuild"
+        " remove restart run run-script start stop t test uninstall update version view",
+        "pip": "cache check config download freeze help index inspect install list show uninstall wheel",
+        "go": "build clean doc env fix fmt generate get install list mod run test tool version vet work",
+        "docker podman": "attach build buildx compose container cp create exec image images info inspect kill login"
+        " logs"
+        " network ps pull push restart rm rmi run start stats stop system tag version volume",
+        "mvn": "clean compile deploy install package site test validate verify",
+    }.items()
+    for program in programs.split()
+}
+_NESTED = {
+    "go mod": frozenset("download edit graph init tidy vendor verify why".split()),
+    "docker compose": frozenset("build config down exec logs ps pull push restart run start stop up".split()),
+}
+_REJECTED = (
+    r"(?i)unknown|unrecogni[sz]ed|invalid (?:choice|option|command)|no such (?:sub)?(?:command|option)|not a \w+"
+    r" command"
+    r"|unexpected argument|bad option|invalid flag"
+)
+_OFFER = re.compile(
+    r"(?i)did you mean|similar|available|choose|possible|meant|one of|expected|valid \w+s|\btry|\buse|[({]"
+)
+_SAME_JOB = (
+    ("start", "dev", "serve", "run"),
+    ("build", "compile", "bundle", "all"),
+    ("test", "tests", "check"),
+    ("fmt", "format"),
+    ("doc", "docs"),
+)
+_SCRIPT_RUNNERS = ("npm", "pnpm", "yarn", "bun")
+MAKE_VALUES = ("-C", "-f", "-j", "-l", "-o", "-W", "-I")
+
+
+def mistyped_subcommand(situation: Situation) -> Iterator[Fix]:
+    for invocation in situation.running(*_SUBCOMMANDS):
+        is_nested = " ".join([invocation.program, *invocation.arguments[:1]]) in _NESTED
+        known = (
+            _NESTED[f"{invocation.program} {invocation.arguments[0]}"]
+            if is_nested
+            else _SUBCOMMANDS[invocation.program]
+        )
+        for word in invocation.operands()[is_nested:][:1]:
+            if word.text in known or situation.which(f"{invocation.program}-{word.text}"):
+                continue
+            # The lists are not complete, so only a very near name counts without the program's own complaint.
+            name = closest(word.text, known)
+            if name and (situation.said(_REJECTED) or (situation.failure.output is None and len(word.text) > 3)):
+                diagnosis = f"`{word.text}` is a typo for `{name}`."
+                yield Fix(diagnosis, situation.with_word(word, name))
+
+
+def mistyped_make_target(situation: Situation) -> Iterator[Fix]:
+    for invocation in situation.running("make", "gmake"):
+        folder = situation.path(invocation.value_of("-C") or ".", invocation.cwd)
+        named = invocation.value_of("-f")
+        targets = make_targets(folder / named if named else makefile(folder))
+        for word in invocation.operands(*MAKE_VALUES):
+            unknown = word.text not in targets and "=" not in word.text and not (folder / word.text).exists()
+            refused = situation.failure.output is None or situation.said(rf"\*\*\* [^\[].*{re.escape(word.text)}")
+            if unknown and refused and (target := _task_meant(word.text, targets)):
+                yield Fix(
+                    f"There is no target `{word.text}`, but there is `{target}`.", situation.with_word(word, target)
+                )
+
+
+def mistyped_script(situation: Situation) -> Iterator[Fix]:
+    for invocation in situation.running(*_SCRIPT_RUNNERS):
+        scripts = _scripts(situation, invocation)
+        operands = invocation.operands("--prefix", "-C")
+        has_run = bool(operands) and operands[0].text in ("run", "run-script")
+        for word in operands[has_run:][:1]:
+            is_builtin = not has_run and word.text in _SUBCOMMANDS["npm"] - {"test", "start"}
+            if is_builtin or not situation.may_blame(word.text):
+                continue
+            needs_run = invocation.program == "npm" and not has_run
+            if word.text in scripts and needs_run and word.text not in _SUBCOMMANDS["npm"]:
+                line = situation.command
+                yield Fix(
+                    f"`{word.text}` is a script, so it needs `run`.", f"{line[: word.start]}run {line[word.start :]}"
+                )
+            elif word.text not in scripts and (script := _task_meant(word.text, scripts)):
+                line = situation.with_word(word, script)
+                if needs_run and script not in _SUBCOMMANDS["npm"]:
+                    line = f"{line[: word.start]}run {line[word.start :]}"
+                yield Fix(f"There is no script `{word.text}`, but there is `{script}`.", line)
+
+
+def _scripts(situation: Situation, invocation: Invocation) -> dict[str, str]:
+    folder = situation.path(invocation.value_of("--prefix", "-C") or ".", invocation.cwd)
+    return package_section(nearest(folder, "package.json", situation.workspace.root), "scripts")
+
+
+def _task_meant(typed: str, tasks: Collection[str]) -> str | None:
+    synonyms = [name for group in _SAME_JOB if typed in group for name in group if name in tasks]
+    return next(iter(synonyms), None) or meant(typed, tasks)
+
+
+def name_from_the_error(situation: Situation) -> Iterator[Fix]:
+    """Any program that rejects a word of the line, and suggests or lists the ones it takes."""
+    hinted = situation.said(r"(?i)did you mean|similar|available \w+|choose from|possible values|maybe you meant")
+    if not (hinted or situation.said(_REJECTED)):
+        return
+    rejections = situation.all_said(
+        r"(?i)^.*(?:unknown|unrecogni|invalid|no such|no \w+ (?:target )?named|not a|unexp).*$"
+    )
+    offered = set(situation.all_said(r"(?<![\w-])-{0,2}[A-Za-z][\w:+-]*(?<!:)"))
+    # Those words say what is wrong, and are not on offer.
+    offered -= {word for line in rejections for word in re.findall(r"[\w-]+", _OFFER.split(line)[0])}
+    for invocation in situation.invocations:
+        for word in invocation.words[1:]:
+            typed, equals, value = word.text.partition("=")
+            if (invocation.cwd / typed).exists() or (
+                invocation.program == "git" and not typed.startswith("-") and not hinted
+            ):
+                continue
+            named = re.compile(rf"(?<![\w/.])-*{re.escape(typed.lstrip('-'))}(?![\w/-])")
+            if not (word.literal and typed.strip("-") and any(named.search(line) for line in rejections)):
+                continue
+            alike = {name for name in offered if name.startswith("-") == typed.startswith("-")}
+            name = closest(typed, alike - set(invocation.arguments))
+            is_near = name and distance(typed, name) < min(len(typed.strip("-")), len(name.strip("-")) - 1)
+            if name and is_near and name.lower() != typed.lower().lstrip("-"):
+                yield Fix(f"`{typed}` is a typo for `{name}`.", situation.with_word(word, name + equals + value))
+
+
+def mistyped_long_option(situation: Situation) -> Iterator[Fix]:
+    """For programs that reject an option without listing theirs."""
+    for invocation in situation.invocations if situation.said(_REJECTED) else ():
+        for word in invocation.words[1:]:
+            typed, equals, value = word.text.partition("=")
+            if typed.startswith("--") and situation.may_blame(typed) and (name := closest(typed, _COMMON_OPTIONS)):
+                yield Fix(f"`{typed}` is a typo for `{name}`.", situation.with_word(word, name + equals + value))
+
+
+def one_dash_for_two(situation: Situation) -> Iterator[Fix]:
+    for invocation in situation.invocations if situation.said(_REJECTED) else ():
+        for word in (word for word in invocation.words if f"-{word.text}" in _COMMON_OPTIONS):
+            yield Fix("A long option takes two dashes.", situation.with_word(word, f"-{word.text}"))
+
+
+_COMMON_OPTIONS = [
+    f"--{name}"
+    for name in "all amend branch build cached check color count decorate delete directory dry-run exclude extract file"
+    " follow force format global graph help ignore-case include interactive message name-only numeric-sort oneline"
+    " output parents patch porcelain prefix quiet rebase recursive release reverse short staged stat test unique"
+    " verbose version watch".split()
+]

@@ -1,0 +1,96 @@
+"""The names that a project defines and uses, read without a parser so that broken code has them too."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+from copilot.assist.fix.outline import function_name, type_name
+from copilot.assist.fix.references import Place
+from copilot.assist.fix.situation import Situation
+from copilot.assist.fix.source import Source, language_of
+
+MOST_SOURCES = 1500
+MOST_CHARS = 8_000_000
+NAME = re.compile(r"[A-Za-z_]\w*")
+_FAMILIES = {"cpp": "c", "typescript": "javascript"}
+_STRING = r'"(?:[^"\\\n]|\\.)*"' + r"|'(?:[^'\\\n]|\\.)*'"
+_HASH_REMARKS = re.compile(rf'(?s:""".*?""")|({_STRING})|(?<![$\w{{])#.*')
+_SLASH_REMARKS = re.compile(rf"({_STRING})|//.*|(?s:/\*.*?\*/)")
+_VALUE = re.compile(
+    r"\s*#\s*define\s+(\w+)|(\w+)\s*(?::[^=]+)?=(?!=)|typedef\b.*\b(\w+);|\}\s*(\w+);"
+    r"|\s*(?:(?:export|pub(?:\(\w+\))?)\s+)(?:const|let|var|static|type|mod)\s+(\w+)|(?:const|let|var|static"
+    r"|type)\s+(\w+)\s*[:=]"
+    r"|(?:type|var|const)\s+(\w+)\s"
+)
+
+
+def family(language: str) -> str:
+    """Languages that share their names."""
+    return _FAMILIES.get(language, language)
+
+
+def without_remarks(source: Source) -> str:
+    """With every line where it was."""
+    remarks = _HASH_REMARKS if source.language in ("python", "bash", "ruby", "make", "cmake") else _SLASH_REMARKS
+    return remarks.sub(lambda match: match[1] or "\n" * match[0].count("\n"), source.text)
+
+
+def without_strings(text: str) -> str:
+    """With every character where it was."""
+    return re.sub(_STRING, lambda match: match[0][0] + " " * (len(match[0]) - 2) + match[0][-1], text)
+
+
+def whole_word(name: str) -> re.Pattern[str]:
+    return re.compile(rf"(?<!\w){re.escape(name)}(?!\w)")
+
+
+def defined_name(line: str) -> str | None:
+    value = _VALUE.match(line[:300])
+    return function_name(line) or type_name(line) or (next(filter(None, value.groups())) if value else None)
+
+
+@dataclass(frozen=True)
+class Symbols:
+    sources: tuple[Source, ...]
+
+    @classmethod
+    def of(cls, situation: Situation, language: str) -> "Symbols":
+        known = situation.once(_by_family)
+        if (kind := family(language)) not in known:
+            known[kind] = cls(tuple(_sources(situation, kind)))
+        return known[kind]
+
+    @cached_property
+    def uses(self) -> Counter[str]:
+        """How often each name is written outside comments."""
+        return Counter(name for source in self.sources for name in NAME.findall(without_remarks(source)))
+
+    def naming(self, name: str) -> list[Source]:
+        word = whole_word(name)
+        return [source for source in self.sources if name in source.text and word.search(source.text)]
+
+    def definitions(self, name: str) -> list[Place]:
+        return [
+            Place(source, index)
+            for source in self.naming(name)
+            for index, line in enumerate(source.lines)
+            if name in line and defined_name(line) == name
+        ]
+
+
+def _by_family(_: Situation) -> dict[str, Symbols]:
+    return {}
+
+
+def _sources(situation: Situation, kind: str) -> Iterator[Source]:
+    """In a project too large to read, those that the error mentions come first."""
+    mentioned = set(NAME.findall(situation.failure.error.text))
+    files = [file for file in situation.files if family(language_of(file)) == kind]
+    files.sort(key=lambda file: (file.stem not in mentioned, file.parent.name not in mentioned))
+    room = MOST_CHARS
+    for source in filter(None, map(Source.load, files[:MOST_SOURCES])):
+        if (room := room - len(source.content)) < 0:
+            return
+        yield source

@@ -1,0 +1,77 @@
+"""The words that a program takes, read from the program itself and never by running it."""
+
+import os
+import re
+from pathlib import Path
+
+from copilot.assist.fix.situation import Invocation, Situation
+from copilot.assist.fix.source import CODE_LANGUAGES, is_test, language_of
+from copilot.context.project import makefile, nearest
+from copilot.core.files import read_text_or_empty
+
+_INTERPRETERS = ("python", "node", "bash", "sh", "zsh", "ruby", "perl", "java")
+_MANIFESTS = {"npm": "package.json", "cargo": "Cargo.toml", "cmake": "CMakeLists.txt", "ctest": "CMakeLists.txt"}
+_LARGEST_PROGRAM_BYTES = 12_000_000
+_MOST_SOURCES = 200
+_OPTION = re.compile(r"(?<![\w-])--?[A-Za-z][A-Za-z\d_-]{2,30}(?<!-)")
+# Quoted, a label of `case`, a key, or compared in a Makefile.
+_VALUE = re.compile(
+    r"""(?m)["'`]([\w.:@/+-]{2,60})["'`]|(?:^\s*|\|)([\w-]+)(?=[|)]| *[=:])|[(,] ?([\w-]+)(?=[) ])|^\[([\w.-]+)\]"""
+)
+
+
+def own_arguments(call: Invocation) -> int:
+    """Where the words begin that the program reads, after its interpreter and its own name."""
+    if call.program in ("cargo", "npm") and "--" in call.arguments:
+        return call.arguments.index("--") + 2
+    if call.program == "go" and call.arguments[:1] == ["run"]:
+        return 3
+    script = call.operands("-cp", "-classpath", "-W", "-X")[:1] if call.program in _INTERPRETERS else []
+    return call.words.index(script[0]) + 1 if script else 1
+
+
+def is_own_program(situation: Situation, call: Invocation) -> bool:
+    return own_arguments(call) > 1 or (
+        "/" in call.words[0].text and situation.workspace.contains(situation.path(call.words[0].text, call.cwd))
+    )
+
+
+def options_of(situation: Situation, call: Invocation) -> set[str]:
+    """From its usage message, and from its source or else the help text inside its binary."""
+    if is_own_program(situation, call):
+        text = _project_text(situation, call)
+    else:
+        text = _bytes_as_text(Path(situation.which(call.words[0].text) or "/"))
+    said = re.sub(r"\[no-\]", "", situation.telling_output)
+    return {*_OPTION.findall(text), *_OPTION.findall(said)} - {word.partition("=")[0] for word in call.arguments}
+
+
+def values_of(situation: Situation, call: Invocation) -> set[str]:
+    """What its source or its manifest spells out, and the names of the project's files of settings."""
+    values = {next(filter(None, groups)) for groups in _VALUE.findall(_project_text(situation, call))}
+    for file in (call.cwd / word.text for word in call.operands() if call.program == "sqlite3"):
+        schema = " ".join(re.findall(r"CREATE [\s -~]+", _bytes_as_text(file)))
+        values |= set(re.findall(r"\w+", schema))
+    return values | {file.stem for file in _settings(situation)}
+
+
+def _settings(situation: Situation) -> list[Path]:
+    return [file for file in situation.files[:2000] if language_of(file) in ("json", "toml", "yaml", "ini")]
+
+
+def _project_text(situation: Situation, call: Invocation) -> str:
+    files = [makefile(call.cwd)] if call.program in ("make", "gmake") else []
+    if call.program in _MANIFESTS:
+        files += [nearest(call.cwd, _MANIFESTS[call.program], situation.workspace.root)]
+        files += situation.files_ending(_MANIFESTS[call.program])
+    if is_own_program(situation, call):
+        files += [situation.path(word.text, call.cwd) for word in call.words[: own_arguments(call)]]
+        code = (file for file in situation.files if language_of(file) in CODE_LANGUAGES)
+        files += [file for file in code if not is_test(situation.workspace.label(file))][:_MOST_SOURCES]
+        files += [file for file in _settings(situation) if "lock" not in file.name][:20]
+    return "\n".join(read_text_or_empty(file)[:100_000] for file in dict.fromkeys(files) if file)
+
+
+def _bytes_as_text(file: Path) -> str:
+    is_readable = os.path.isfile(file) and file.stat().st_size <= _LARGEST_PROGRAM_BYTES
+    return file.read_bytes().decode("latin-1") if is_readable else ""
