@@ -22,6 +22,21 @@ class Effect(IntEnum):
         return self.name.lower()
 
 
+class Grounds(IntEnum):
+    """Why a proposal is believed to be right, ordered so that `min` gives the weakest."""
+
+    # A like name, something remembered from the user's commands, an edit that only the failed command has checked.
+    GUESS = 0
+    # An edit after which the project's own tests pass.
+    TESTED = 1
+    # The tool printed this remedy, or the real state of the project allows only this one.
+    CERTAIN = 2
+
+    @property
+    def label(self) -> str:
+        return self.name.lower()
+
+
 @dataclass(frozen=True)
 class Verdict:
     effect: Effect
@@ -91,6 +106,7 @@ class Plan:
     may_be_kept: bool = False
     is_kept: bool = False
     rehearsal: Rehearsal | None = None
+    grounds: Grounds = Grounds.CERTAIN
 
 
 @dataclass(frozen=True)

@@ -50,6 +50,9 @@ class Repository:
         return self._output(("merge-base", "--is-ancestor", ancestor, commit)) is not None
 
     def texts_at(self, commit: str, names: Iterable[str]) -> dict[str, str]:
+        return {name: data.decode("utf-8-sig", "replace") for name, data in self.contents_at(commit, names).items()}
+
+    def contents_at(self, commit: str, names: Iterable[str]) -> dict[str, bytes]:
         """Each file as it was, by its path from the top. One that was not there is left out."""
         wanted, texts, start = [name for name in names if "\n" not in name], {}, 0
         asked = b"".join(os.fsencode(f"{commit}:{name}\n") for name in wanted)
@@ -58,7 +61,7 @@ class Repository:
             end = output.index(b"\n", start)
             size, start = output[start:end].rpartition(b" ")[2], end + 1
             if size.isdigit():
-                texts[name] = output[start : start + int(size)].decode("utf-8-sig", errors="replace")
+                texts[name] = output[start : start + int(size)]
                 start += int(size) + 1
         return texts
 

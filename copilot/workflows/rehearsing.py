@@ -2,21 +2,20 @@
 
 import asyncio
 import time
-from contextlib import AbstractContextManager, ExitStack
-from dataclasses import dataclass, field
-from pathlib import Path
+from contextlib import ExitStack
 
+from copilot.assist.fix.experiment import Trial
 from copilot.assist.fix.passes import git_folder
 from copilot.context.errors import Kind, first_error
 from copilot.context.failure import Failure
 from copilot.core.events import Working
-from copilot.core.plan import EditFile, Plan, Rehearsal, RunCommand
+from copilot.core.plan import EditFile, Plan, RunCommand
 from copilot.core.text import shorten
 from copilot.core.workspace import Workspace
-from copilot.sandbox.effects import Effects, effects_of
+from copilot.sandbox.effects import effects_of
 from copilot.sandbox.obstacles import NETWORK, foreseen_obstacle, lies_outside, met_obstacle
 from copilot.sandbox.running import Ended, Run
-from copilot.sandbox.stage import Stage, reading_through, sweep
+from copilot.sandbox.stage import Stage, sweep
 from copilot.sandbox.walls import NoSandbox, find_bubblewrap
 from copilot.workflows.session import Session
 
@@ -24,32 +23,6 @@ _SLOW_S = 1
 _SKIPPED = "you skipped it"
 _INTERRUPT = b"\x03"
 _KILLED = 137
-
-
-@dataclass(frozen=True)
-class Trial:
-    # Why the plan could not be tried, as a clause. With one, the rest means nothing.
-    obstacle: str = ""
-    exit_code: int = 1
-    output: str = ""
-    effects: Effects = field(default_factory=Effects)
-    stage: Stage | None = None
-    began_ns: int = 0
-
-    @property
-    def passed(self) -> bool:
-        return not self.obstacle and not self.exit_code
-
-    def told(self, summary: str) -> Rehearsal:
-        if self.obstacle:
-            return Rehearsal(None, f"not rehearsed: {self.obstacle}")
-        effects = self.effects
-        return Rehearsal(
-            self.passed, f"rehearsed: {summary}", *map(tuple, (effects.created, effects.changed, effects.deleted))
-        )
-
-    def as_it_left_things(self) -> AbstractContextManager[None]:
-        return reading_through(self.stage.locate if self.stage else Path)
 
 
 class Rehearser:

@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import AsyncIterator, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 
+from copilot.assist.fix.experiment import Trial
 from copilot.assist.fix.fix import Fix, grouped
 from copilot.assist.fix.guards import command_objection
 from copilot.assist.fix.hunks import each_hunk
@@ -23,7 +24,7 @@ from copilot.core.text import shorten
 from copilot.workflows.attempts import Attempts
 from copilot.workflows.candidates import RUNGS, Candidate, without_a_model
 from copilot.workflows.recall import step_for
-from copilot.workflows.rehearsing import Rehearser, Trial
+from copilot.workflows.rehearsing import Rehearser
 from copilot.workflows.session import Session
 
 MOST_REHEARSALS = 128
@@ -193,7 +194,7 @@ class Search:
         plan = plan_for(self._session, fix, self._start.failure)
         if parts[0].rung == "memory":
             plan = replace(plan, diagnosis=f"{_FROM_MEMORY[parts[0].finder == 'hand']}\n{plan.diagnosis}".strip())
-        found = Found(parts, fix, plan, Trial())
+        found = Found(parts, fix, replace(plan, grounds=fix.grounds), Trial())
         # The first guess of a rule is nearly always right, so it can be read while it is rehearsed.
         show = len(self._seen) == 1 and candidate.rung != "model" and not fix.needs_proof
         plan, trial = await self._rehearser.vetted_trial(found.plan, point.failure, by=found.by, show=show)

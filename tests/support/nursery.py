@@ -19,7 +19,7 @@ from contextlib import closing, contextmanager
 from copilot.config.paths import Paths
 from copilot.ipc.sockets import listen
 
-_PACKAGES = "context devices fixes git github panes skills tools ui workflows".split()
+_PACKAGES = "assist context devices git github panes skills tools ui workflows".split()
 
 
 class Nursery:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from copilot.core.plan import EditFile
+from copilot.core.plan import EditFile, Grounds
 from copilot.policy.parse import parse
 
 
@@ -21,8 +21,9 @@ class Fix:
     folder: Path | None = None
     # Edits of other files, which go with `edit`.
     more_edits: tuple[EditFile, ...] = ()
-    # A guess, which is only shown once it has passed its rehearsal.
+    # It is only shown once it has passed its rehearsal.
     needs_proof: bool = False
+    grounds: Grounds = Grounds.CERTAIN
 
     @property
     def edits(self) -> tuple[EditFile, ...]:

@@ -23,9 +23,9 @@ def joined(first: Fix, second: Fix, cwd: Path) -> Fix | None:
     setup = " && ".join(map(grouped, parts) if len(parts) > 1 else parts)
     diagnosis = "\n".join(dict.fromkeys([*first.diagnosis.splitlines(), *second.diagnosis.splitlines()]))
     changing = [edit for edit in edits.values() if edit.before != edit.after or edit.creates]
-    return Fix(
-        diagnosis, second.command, setup, folder=folder, needs_proof=first.needs_proof or second.needs_proof
-    ).with_edits(changing)
+    needs_proof, grounds = first.needs_proof or second.needs_proof, min(first.grounds, second.grounds)
+    fix = Fix(diagnosis, second.command, setup, folder=folder, needs_proof=needs_proof, grounds=grounds)
+    return fix.with_edits(changing)
 
 
 def refitted(fix: Fix) -> Fix | None:

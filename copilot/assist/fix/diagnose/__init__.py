@@ -1,0 +1,1 @@
+"""From a log to what failed, and where."""

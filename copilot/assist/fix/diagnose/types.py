@@ -1,0 +1,41 @@
+"""One form for what every compiler, linter and test runner reports."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from copilot.context.errors import Kind
+
+
+@dataclass(frozen=True)
+class Frame:
+    """A place in one of the project's own files."""
+
+    # Absolute, and without links.
+    path: Path
+    # Both from one. None where the log does not say.
+    line: int | None = None
+    column: int | None = None
+    function: str = ""
+
+
+@dataclass(frozen=True)
+class Problem:
+    kind: Kind
+    # The line that says what is wrong, without its place.
+    message: str
+    # The program that reported it, such as "gcc", "ld", "pytest" or "eslint". Empty if it is not known.
+    tool: str = ""
+    # The tool's own name for this kind of error, such as "F401", "TS2304", "E0425" or "-Werror=format".
+    code: str = ""
+    # Innermost first. A compiler's error has one frame, and an error with no place in the project has none.
+    stack: tuple[Frame, ...] = ()
+    # Other places that the report names: a note's declaration, an including file, the object that needs a symbol.
+    notes: tuple[Frame, ...] = ()
+    # The failing test, as its runner names it.
+    test: str = ""
+    # The report as it was printed.
+    detail: str = ""
+
+    @property
+    def place(self) -> Frame | None:
+        return next(iter(self.stack + self.notes), None)

@@ -1,0 +1,49 @@
+"""Running a command in the sandbox to learn something, with the real files untouched."""
+
+from collections.abc import Sequence
+from contextlib import AbstractContextManager
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Protocol
+
+from copilot.core.plan import EditFile, Rehearsal
+from copilot.sandbox.effects import Effects
+from copilot.sandbox.stage import Stage, reading_through
+
+
+@dataclass(frozen=True)
+class Trial:
+    # Why it could not be tried, as a clause. With one, the rest means nothing.
+    obstacle: str = ""
+    exit_code: int = 1
+    output: str = ""
+    effects: Effects = field(default_factory=Effects)
+    # Holds what the run wrote, until the request ends: see `Stage.locate`.
+    stage: Stage | None = None
+    began_ns: int = 0
+    seconds: float = 0
+
+    @property
+    def passed(self) -> bool:
+        return not self.obstacle and not self.exit_code
+
+    def told(self, summary: str) -> Rehearsal:
+        if self.obstacle:
+            return Rehearsal(None, f"not rehearsed: {self.obstacle}")
+        effects = self.effects
+        return Rehearsal(
+            self.passed, f"rehearsed: {summary}", *map(tuple, (effects.created, effects.changed, effects.deleted))
+        )
+
+    def as_it_left_things(self) -> AbstractContextManager[None]:
+        return reading_through(self.stage.locate if self.stage else Path)
+
+
+class Experiment(Protocol):
+    async def __call__(
+        self, command: str, cwd: Path, *, label: str, edits: Sequence[EditFile] = (), limit_s: float | None = None
+    ) -> Trial:
+        """Run a shell command on a throwaway copy of the project, with `edits` made first.
+
+        `label` is shown meanwhile. A run that takes more than `limit_s` is stopped, and has an obstacle.
+        """
