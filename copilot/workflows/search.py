@@ -16,7 +16,6 @@ from copilot.assist.fix.passes import Aftermath
 from copilot.assist.fix.progress import made_progress
 from copilot.assist.fix.rules import fixes_for
 from copilot.assist.fix.situation import spelled_from
-from copilot.assist.fix.slips import slips_undone
 from copilot.context.digest import plain_headline
 from copilot.context.failure import Failure
 from copilot.core.plan import Plan, Rehearsal
@@ -84,7 +83,6 @@ class Search:
         self._start = self._furthest = _Point(failure)
         self._seen: set[frozenset[object]] = set()
         self._notes: set[str] = set()
-        self._slips_tried_at: _Point | None = None
         self._visits: Counter[str] = Counter()
         # Commands from rules that get further without passing, for when nothing does pass.
         self.halfway: Found | None = None
@@ -99,11 +97,6 @@ class Search:
 
     async def with_the_model(self) -> AsyncIterator[Found]:
         while self._rehearser.count < MOST_REHEARSALS:
-            if self._session.model.embedded and self._slips_tried_at is not self._furthest:
-                self._slips_tried_at = self._furthest
-                # A larger model sees such a slip, and knows besides whether undoing it is what was meant.
-                async for found in self._those_that_pass(slips_undone(self._session.situation(self.furthest)), "rule"):
-                    yield found
             with self._furthest.trial.as_it_left_things():
                 fix = await self._attempts.next_fix(self._furthest.failure)
             if not fix:

@@ -7,14 +7,6 @@ from copilot.assist.fix.choices import Choice
 from tests.support.situations import failing
 
 
-def test_the_members_of_the_type_are_the_options(machine):
-    code = "struct bag {\n    int used;\n    int room;\n};\nint f(struct bag *b) { return b->items; }\n"
-    machine.write({"a.c": code})
-    choice = Choice.about(failing(machine, "cc -c a.c"))
-    assert choice.options == {"used": "int used;", "room": "int room;"}
-    assert b"b->used" in next(choice.fixes("used")).edit.after
-
-
 def test_targets_that_destroy_something_are_not_options(machine):
     machine.write({"Makefile": "dist:\n\ttrue\nclean:\n\ttrue\n"})
     choice = Choice.about(failing(machine, "make package"))
@@ -40,9 +32,3 @@ def test_a_missing_file_is_not_made_up(machine):
     situation = failing(machine, "cat rates.csv")
     assert invents(situation, "touch rates.csv")
     assert not invents(situation, "make rates.csv")
-
-
-def test_a_member_that_is_in_use_for_something_else_is_no_option(machine):
-    code = "struct bag {\n    int used;\n    int *room;\n};\nint g(struct bag *b) { return *b->room; }\n"
-    machine.write({"a.c": code + "int f(struct bag *b) { return b->items; }\n"})
-    assert list(Choice.about(failing(machine, "cc -c a.c")).options) == ["used"]

@@ -10,35 +10,14 @@ CMAKE = "cmake_minimum_required(VERSION 3.10)\nproject(a NONE)\n"
     ("command", "files", "expected"),
     [
         ("cc a.c", {"a.c": "int main(void) {\n\tint a = 0;\n\ta++\n\treturn a;\n}\n"}, "+\ta++;"),
-        ("cc a.c", {"a.c": "int main(void) {\n  int a = 0 // none\n  return a;\n}\n"}, "int a = 0; // none"),
         ("cc a.c", {"a.c": "struct p { int x; };\nint f(struct p *q) { return q.x; }\n" + MAIN}, "q->x"),
         ("cc -Wall -Werror a.c", {"a.c": '#include <stdio.h>\nint main(void) { printf("é%d", 1L); }\n'}, "é%ld"),
-        ("cc -Wall -Werror a.c", {"a.c": "int main(void) {\n  int spare = 1;\n  return 0;\n}\n"}, "-  int spare = 1;"),
-        ("cc -Wall -Werror a.c", {"a.c": "int main(int n, char **v) {\n  if (n = 2) return 1;\n}\n"}, "n == 2"),
         (
             "cc -Werror a.c",
             {"a.c": "int main(void) {\n  return f();\n}\nstatic int f(void) { return 0; }\n"},
             "+static int f(void);",
         ),
         ("cc a.c", {"a.c": "int main(void) { return LIMIT; }\n", "b.h": "#define LIMIT 0\n"}, '+#include "b.h"'),
-        ("cc a.c", {"a.c": "#include <stido.h>\n" + MAIN}, "<stdio.h>"),
-        ("cc a.c", {"a.c": '#include "b.h"\n#include "b.h"\n' + MAIN, "b.h": "struct p { int x; };\n"}, "#pragma once"),
-        (
-            "cc a.c b.c",
-            {"a.c": '#include "b.h"\n' + MAIN, "b.c": '#include "b.h"\n', "b.h": "int hits = 1;\n"},
-            "+extern int hits;",
-        ),
-        (
-            "cc a.c b.c",
-            {"a.c": "int f(void);\nint main(void) { f(); }\n", "b.c": "static int f(void) { return 0; }\n"},
-            "+int f(void) {",
-        ),
-        (
-            "cc -c b.c && c++ a.cpp b.o",
-            {"a.cpp": '#include "b.h"\nint main() { f(); }\n', "b.h": "void f(void);\n", "b.c": "void f(void) {}\n"},
-            'extern "C"',
-        ),
-        ("c++ a.cpp", {"a.cpp": "struct A { void f(); };\nvoid f() {}\nint main() { A().f(); }\n"}, "+void A::f() {}"),
         (
             "make",
             {"Makefile": "CFLAGS = -O0\na: a.c\n", "a.c": '#include "b.h"\n' + MAIN, "inc/b.h": "//\n"},
@@ -93,31 +72,6 @@ def test_a_crate_of_the_workspace_is_listed_with_its_feature(mended):
     ("command", "files", "expected"),
     [
         (
-            "go build ./p",
-            {
-                "p/a.go": 'package p\n\nimport "os"\n\nfunc F(n int) float64 {\n'
-                "\tspare := 1\n\tm = n\n\t_ = strings.Title\n\treturn m\n}\n"
-            },
-            "+\treturn float64(m)",
-        ),
-        (
-            "go build ./p",
-            {
-                "p/a.go": 'package p\n\nimport "old/q"\n\nvar A = q.Size()\n',
-                "q/q.go": "package q\n\nfunc size() int { return 1 }\n",
-            },
-            "+func Size()",
-        ),
-        ("go build ./p", {"p/a.go": "package p\n\nvar A = []int{\n\t1\n}\n", "p/b.go": "package pp\n"}, "+\t1,"),
-        (
-            "go build ./p",
-            {
-                "p/a.go": 'package p\n\nimport "os"\n\nfunc F() (string, error) {\n'
-                "\td := os.Getwd()\n\treturn d, nil\n}\n"
-            },
-            'return "", err',
-        ),
-        (
             "go run a.go",
             {"a.go": "package main\n\nfunc main() { f() }\n", "b.go": "package main\n\nfunc f() {}\n"},
             "go run .",
@@ -126,9 +80,3 @@ def test_a_crate_of_the_workspace_is_listed_with_its_feature(mended):
 )
 def test_go(mended, command, files, expected):
     assert expected in mended(command, {"go.mod": "module example.test/m\n\ngo 1.18\n"} | files)
-
-
-def test_java_gets_through_several_errors(mended):
-    code = "public class A {\n    void f(String s) {\n        int n = s.length\n        Thread.sleep(n);\n    }\n}\n"
-    told = mended("javac -J-XX:TieredStopAtLevel=1 A.java", {"A.java": code})
-    assert "s.length();" in told and "throws InterruptedException {" in told

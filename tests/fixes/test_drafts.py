@@ -1,7 +1,6 @@
 """What the embedded model is shown, when its reply is broken off, and which of its drafts are refused."""
 
 import random
-from itertools import islice
 
 import pytest
 
@@ -13,7 +12,6 @@ from copilot.assist.fix.hunks import each_hunk
 from copilot.assist.fix.locate import Locator
 from copilot.assist.fix.region import Region
 from copilot.assist.fix.shortcuts import loosens_a_refusal, shortcut
-from copilot.assist.fix.slips import slips_undone
 from copilot.assist.fix.source import Source
 from tests.support.situations import failing
 
@@ -118,22 +116,6 @@ def test_a_function_and_its_helper_are_shown_without_what_lies_between(machine):
     assert {region.function for region in first.regions} == {"total", "discount"}
     assert "total(2, 10), 15" in brief and "20 != 15" in brief
     assert "unrelated" not in brief and "please" not in brief and "Traceback" not in brief
-
-
-def test_a_slip_is_undone_in_the_code_and_never_in_a_comment_or_a_test(machine):
-    machine.write({"shop.py": SHOP, "test_shop.py": TEST})
-
-    fixes = list(islice(slips_undone(failing(machine, "python3 -m unittest")), 100))
-
-    assert b"count >= 10" in fixes[0].edit.after
-    assert all(fix.needs_proof and fix.edit.path.name == "shop.py" for fix in fixes)
-    assert all(b"# 10 < 11 is no code" in fix.edit.after for fix in fixes)
-
-
-def test_no_slip_is_tried_to_steer_round_a_crash(machine):
-    machine.write({"shop.py": SHOP.replace("else 0", "else None"), "test_shop.py": TEST})
-
-    assert list(slips_undone(failing(machine, "python3 -m unittest"))) == []
 
 
 def test_each_change_of_a_draft_is_offered_alone_but_no_bare_removal(tmp_path):

@@ -13,59 +13,6 @@ USES = {"lib.py": "def tally(rows):\n    return len(rows)\n", "a.py": "from lib 
 @pytest.mark.parametrize(
     ("command", "files", "setup", "expected"),
     [
-        ("python3 a.py", {"a.py": "total = 1\nprint(totl)\n"}, "", "+print(total)"),
-        ("python3 a.py", {"a.py": "[].apend(1)\n"}, "", "+[].append(1)"),
-        ("python3 a.py", {"a.py": "def f(timeout): pass\nf(timout=1)\n"}, "", "+f(timeout=1)"),
-        (
-            "python3 a.py",
-            {"a.py": "import json\njson.load(open('c.json'))['hostName']", "c.json": '{"host_name": 1}'},
-            "",
-            "['host_name']",
-        ),
-        ("python3 a.py", USES, COMMIT + "sed -i.bak s/tally/headcount/ lib.py", "+print(headcount([]))"),
-        (
-            "python3 a.py",
-            USES,
-            COMMIT + "sed -i.bak s/tally/size_of/ lib.py; git commit -qam two",
-            "+print(size_of([]))",
-        ),
-        ("python3 a.py", {"b.py": "def load_user(): pass\n", "a.py": "import b\nb.get_user()\n"}, "", "+b.load_user()"),
-        (
-            "python3 test_b.py",
-            {"b.py": "def prase(): pass\n", "test_b.py": "from b import parse\n"},
-            "",
-            "+def parse()",
-        ),
-        (
-            "node a.js",
-            {"b.js": "function getUser() {}\nmodule.exports = { getUser };", "a.js": "require('./b').getuser();"},
-            "",
-            ".getUser()",
-        ),
-        ("node a.js", {"a.js": "const c = { server: { port: 1 } };\nc.sever.port;"}, "", "+c.server.port"),
-        (
-            "cc a.c",
-            {"a.c": "struct p { int width; };\nint main(void) {\n  struct p q = {0};\n  return q.widht;\n}\n"},
-            "",
-            "q.width",
-        ),
-        (
-            "cc a.c b.c",
-            {
-                "b.h": "int area(void);\n",
-                "b.c": "int aera(void) { return 0; }\n",
-                "a.c": '#include "b.h"\nint main(void) { return area(); }\n',
-            },
-            "",
-            "+int area(void) {",
-        ),
-        (
-            "rustc --emit=metadata a.rs",
-            {"a.rs": "fn main() {\n    let count = 1;\n    let _ = cuont;\n}\n"},
-            "",
-            "= count;",
-        ),
-        ("bash a.sh", {"a.sh": "set -u\nOUT_DIR=a\necho $OUTDIR\n"}, "", "+echo $OUT_DIR"),
         ("python3 a.py", USES, COMMIT + "git mv lib.py counting.py", "+from counting import tally"),
         (
             "python3 a.py",
@@ -73,7 +20,6 @@ USES = {"lib.py": "def tally(rows):\n    return len(rows)\n", "a.py": "from lib 
             COMMIT + "mkdir p; touch p/__init__.py; mv lib.py p/sums.py",
             "+from p.sums import tally",
         ),
-        ("python3 a.py", USES, COMMIT + "rm lib.py", "git restore -- lib.py"),
         (
             "make",
             {"Makefile": "a: old.o\n\tcc -o a old.o\n", "old.c": "int main(void) {}"},

@@ -95,7 +95,6 @@ def test_cmake_moved(fixed):
     ("command", "before", "after"),
     [
         ("make", {"Makefile": "A = 1 \\\n  2\nall:\n    ls\n    ls\n"}, "A = 1 \\\n  2\nall:\n\tls\n\tls\n"),
-        ("bash a.sh", {"a.sh": "set -e\nn=0\n((n++))\n"}, "set -e\nn=0\nn=$((n + 1))\n"),
         ("bash a.sh", {"a.sh": "set -e\r\ntrue\r\n"}, "set -e\ntrue\n"),
         ("python3 a.py", {"a.py": '"""Doc."""\r\n\r\nos.sep\r\n'}, '"""Doc."""\r\nimport os\r\n\r\nos.sep\r\n'),
         (
@@ -124,15 +123,6 @@ def test_cmake_moved(fixed):
 )
 def test_an_edit_with_one_cure(fixed, command, before, after):
     assert fixed(command, before, needs=command.split()[0]) == after
-
-
-def test_an_import_cycle_is_broken_where_the_import_can_wait(fixed):
-    files = {
-        "a.py": 'from b import Child\n\nclass Base:\n    def make(self):\n        """Doc."""\n        return Child()\n',
-        "b.py": "from a import Base\n\nclass Child(Base):\n    pass\n",
-    }
-    after = fixed("python3 -c 'import a; a.Base().make()'", files)
-    assert after.splitlines()[2:] == ['        """Doc."""', "        from b import Child", "", "        return Child()"]
 
 
 SPLIT = {

@@ -7,11 +7,8 @@ from dataclasses import dataclass
 
 from copilot.assist.fix.fix import Fix
 from copilot.assist.fix.situation import Situation
-from copilot.assist.fix.spelling import likeness
 from copilot.assist.fix.steps import is_another_task
-from copilot.assist.fix.unknown_names import Evidence, UnknownName
 from copilot.context import project
-from copilot.context.digest import plain_headline
 from copilot.core.text import shorten
 from copilot.llm.model import Model, Prompt
 
@@ -29,7 +26,7 @@ class Choice:
 
     @classmethod
     def about(cls, situation: Situation) -> "Choice | None":
-        choice = _task(situation) or _name(situation)
+        choice = _task(situation)
         return choice if choice and choice.options else None
 
     async def made_by(self, model: Model) -> str | None:
@@ -38,23 +35,6 @@ class Choice:
         user = f"{self.question}\n\nOptions:\n{listing}\n\nWhich was meant?"
         reply = await model.complete(Prompt(SYSTEM, user, "Choosing", max_tokens=24, grammar=grammar))
         return picked if (picked := reply.strip(" `'\".\n")) in self.options else None
-
-
-def _name(situation: Situation) -> Choice | None:
-    unknown = UnknownName.first_in(situation)
-    # A name that is defined is out of reach rather than wrong.
-    if not unknown or (unknown.kind == "free" and unknown.symbols.definitions(unknown.name)):
-        return None
-    headline = plain_headline(situation.failure.error, situation.cwd)
-    # Almost any name compiles, and a small model picks badly, so each option needs a reason of its own.
-    names = [name for name in unknown.possible() if likeness(unknown.name, name) or unknown.symbols.uses[name] == 1]
-    defined = {name: [place.text.strip() for place in unknown.symbols.definitions(name)] for name in names}
-    lines = {name: unknown.members.get(name) or "".join(texts[:1]) for name, texts in defined.items()}
-    return Choice(
-        "\n".join([*(shorten(place.text.strip(), 120) for place in unknown.places[:3]), shorten(headline, 160)]),
-        {name: line for name, line in lines.items() if line},
-        lambda name: unknown.fixes(name, Evidence.LIKENESS),
-    )
 
 
 def _task(situation: Situation) -> Choice | None:

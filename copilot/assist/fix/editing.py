@@ -1,10 +1,9 @@
 """Turning changed lines into a fix."""
 
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 
-from copilot.assist.fix.diagnostics import matching
 from copilot.assist.fix.fix import Fix
 from copilot.assist.fix.situation import Situation
 from copilot.assist.fix.source import Source, is_test, with_imports
@@ -50,41 +49,3 @@ def margin(line: str) -> str:
 
 def in_tests(situation: Situation, source: Source) -> bool:
     return is_test(situation.workspace.label(source.path))
-
-
-@dataclass(frozen=True)
-class Cure:
-    """An error that is put right by a substitution on the line that it points to.
-
-    `<1>` in the other three stands for the first group of `error`, and so on.
-    """
-
-    error: str
-    old: str
-    new: str
-    diagnosis: str
-
-
-def cured(situation: Situation, cures: Iterable[Cure]) -> Iterator[Fix]:
-    """One fix a cure, for all the lines that have its error."""
-    for cure in cures:
-        changes: dict[Source, list[str]] = {}
-        diagnosis = ""
-        for found, match in matching(situation, cure.error):
-            old = _filled(cure.old, [re.escape(group or "") for group in match.groups()])
-            new = _filled(cure.new, [(group or "").replace("\\", r"\\") for group in match.groups()])
-            if (line := re.sub(old, new, found.text)) != found.text:
-                lines = changes.setdefault(found.source, list(found.source.lines))
-                lines[found.line] = line if lines[found.line] == found.text else re.sub(old, new, lines[found.line])
-                diagnosis = diagnosis or _filled(cure.diagnosis, [group or "" for group in match.groups()])
-        yield from edited(
-            situation, diagnosis, {source: _without_emptied(source, lines) for source, lines in changes.items()}
-        )
-
-
-def _filled(template: str, groups: Sequence[str]) -> str:
-    return re.sub(r"(?<!\\g)<(\d)>", lambda slot: groups[int(slot[1]) - 1], template)
-
-
-def _without_emptied(source: Source, lines: Sequence[str]) -> list[str]:
-    return [new for old, new in zip(source.lines, lines, strict=True) if new.strip() or new == old]

@@ -5,13 +5,13 @@ from pathlib import Path
 
 from copilot.assist.fix.history import moved_to
 from copilot.assist.fix.situation import Situation
-from copilot.assist.fix.spelling import likeness, near_names
+from copilot.assist.fix.spelling import near_names
 
 _SAME_KIND = ({".c", ".cc", ".cpp", ".cxx"}, {".h", ".hpp", ".hh"}, {".js", ".mjs", ".cjs", ".ts"}, {".yml", ".yaml"})
 
 
 def successors(situation: Situation, path: Path) -> list[Path]:
-    """The surest first: where git saw it go, a slip in its name, its name in another folder, a name much like it."""
+    """The surest first: where git saw it go, a slip in its name, its name in another folder."""
     if os.path.lexists(path) or not situation.workspace.contains(path):
         return []
     kind = next((group for group in _SAME_KIND if path.suffix in group), {path.suffix})
@@ -24,17 +24,9 @@ def successors(situation: Situation, path: Path) -> list[Path]:
         else list(dict.fromkeys(file.parent for file in situation.files if file.parent.name == path.name))
     )
     namesakes.sort(key=lambda file: -len(set(file.parts) & set(path.parts)))
-    alike = [
-        file
-        for file in beside
-        if likeness(path.stem, file.stem) >= 0.6
-        and "test" not in file.stem
-        and file.stem.count(".") == path.stem.count(".")
-    ]
     found = [
         *filter(None, [moved_to(situation, path)]),
         *(file for stem in near for file in beside if file.stem == stem),
         *namesakes[:2],
-        *(alike if len(alike) == 1 else []),
     ]
     return list(dict.fromkeys(found))

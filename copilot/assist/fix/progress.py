@@ -9,7 +9,6 @@ from copilot.assist.fix.fix import Fix
 from copilot.assist.fix.references import references
 from copilot.assist.fix.repair import Unusable
 from copilot.assist.fix.situation import Situation
-from copilot.assist.fix.unknown_names import UnknownName
 from copilot.context.digest import plain_headline
 from copilot.context.errors import Kind
 from copilot.core.plan import EditFile
@@ -104,9 +103,9 @@ def _is_past(before: Situation, after: Situation, fix: Fix) -> bool:
     is_new = not _count(before, new.signature) and not re.search(_MISREAD, old.headline)
     if is_new and any(_at_a_changed_line(after, edit) for edit in fix.edits):
         # Two names on one line can both be wrong.
-        unknown = UnknownName.first_in(after)
         removed = [line for edit in fix.edits for line in edit.diff_lines(0) if line.startswith("-")]
-        return bool(unknown and unknown.name not in old.headline and unknown.name in "".join(removed))
+        quoted = re.findall(r"'(\w+)'", plainly_quoted(new.headline))[:1]
+        return any(name not in old.headline and name in "".join(removed) for name in quoted)
     errors = [old.signature, *(re.sub(r"\d+", "0", found.message) for found in diagnostics(before)[:10])]
     is_rarer = any(_count(after, error) < _count(before, error) for error in errors)
     return is_rarer or _first_place(before) != _first_place(after)

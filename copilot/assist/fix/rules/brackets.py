@@ -8,7 +8,6 @@ from copilot.assist.fix.editing import edited, margin, with_line
 from copilot.assist.fix.fix import Fix
 from copilot.assist.fix.outline import indentation
 from copilot.assist.fix.situation import Situation
-from copilot.assist.fix.spelling import near_names
 
 _LANGUAGES = ("c", "cpp", "java", "javascript", "typescript", "go", "rust")
 _UNREADABLE = (
@@ -22,11 +21,6 @@ _NOT_CODE = re.compile(
 )
 # These stand left of the block that they are in.
 _OUTDENTED = re.compile(r"\s*(?:case\b|default\b|\w+:\s*$|\{|where\b)")
-_KEYWORDS = (
-    "return while break continue switch struct typedef static const unsigned double float class public private"
-    " protected namespace template function import export default async await extends implements interface package"
-    " throws throw catch finally boolean false range defer match else void func"
-).split()
 
 
 def unbalanced(situation: Situation) -> Iterator[Fix]:
@@ -171,17 +165,3 @@ def _lacks_comma(code: Sequence[str], at: int, following: int) -> bool:
     is_item = re.search(r"[\w)\]}]$", code[at]) and indentation(code[at]) == indentation(code[following])
     opening = next((line for line in reversed(code[:at]) if line and indentation(line) < indentation(code[at])), "")
     return bool(is_item and re.search(r"(?:[=:(,\]]|return|enum \w*|export|import) *\{$|[\[(]$", opening))
-
-
-def keyword_mistyped(situation: Situation) -> Iterator[Fix]:
-    for found, _ in matching(situation, rf"{_UNREADABLE}|undeclared|not declared|unknown type|not name a|find symbol")[
-        :1
-    ]:
-        if found.source.language not in (*_LANGUAGES, "python"):
-            continue
-        for word in dict.fromkeys(re.findall(r"(?<![\w.])[a-z]{4,}(?=[ ;:]|$)", _code([found.text])[0])):
-            is_rare = word not in _KEYWORDS and len(re.findall(rf"\b{word}\b", found.source.text)) <= 2
-            for right in near_names(word, _KEYWORDS)[:1] if is_rare else ():
-                line = re.sub(rf"\b{word}\b", right, found.text)
-                changes = with_line(found.source, found.line, line)
-                yield from edited(situation, f"`{word}` is a typo for `{right}`.", changes, needs_proof=True)

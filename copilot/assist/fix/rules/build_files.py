@@ -64,11 +64,16 @@ def _listing_beside(source: Source, caller: str, definer: Path) -> list[str]:
 
 
 def _with_libraries(source: Source, flags: str) -> list[str]:
-    if any(map(_LINKS.match, source.lines)):
-        return [
-            f"{line} {flags}" if _LINKS.match(line) and not line.endswith((flags, "\\")) else line
-            for line in source.lines
-        ]
+    """In the variable that holds the other libraries, or else on the one line that links."""
+    for at, line in enumerate(source.lines):
+        variable = re.match(r"(LDLIBS|LIBS)\s*[:+]?=[^#\\]*$", line)
+        if variable and f"$({variable[1]})" in source.text:
+            return [*source.lines[:at], f"{line.rstrip()} {flags}", *source.lines[at + 1 :]]
+    linking = [line for line in source.lines if _LINKS.match(line)]
+    if len(linking) > 1 or any(line.endswith((flags, "\\")) for line in linking):
+        return list(source.lines)
+    if linking:
+        return [f"{line} {flags}" if line in linking else line for line in source.lines]
     return [f"LDLIBS += {flags}", *source.lines]
 
 

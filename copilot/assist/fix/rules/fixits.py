@@ -13,7 +13,6 @@ from copilot.assist.fix.fix import Fix
 from copilot.assist.fix.references import own_source
 from copilot.assist.fix.situation import Situation
 from copilot.assist.fix.source import Source
-from copilot.assist.fix.spelling import near_names
 
 _PATIENCE_S = 20
 _FIXIT = re.compile(r'fix-it:"<copy>":\{(\d+):(\d+)-(\d+):(\d+)\}:"(.*)"')
@@ -44,9 +43,8 @@ def c_fixit(situation: Situation) -> Iterator[Fix]:
 
 
 def _is_wild_guess(found: Diagnostic) -> bool:
-    """Other rules weigh a suggested name against the project. `if (a = b)` wants `==`, not more parentheses."""
-    names = re.search(r"'(\w+)'[^']*; did you mean '(\w+)'", found.message)
-    return bool(names and not near_names(names[1], [names[2]])) or "suggest parentheses" in found.message
+    """A name that looks alike may mean something else, and a warning can be silenced without being met."""
+    return bool(re.search(r"did you mean '\w+'|suggest parentheses|fall.?through", found.message))
 
 
 def _brief(message: str) -> str:

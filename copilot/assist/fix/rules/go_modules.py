@@ -26,10 +26,6 @@ _STANDARD = {
     " strings"
     " sync sync/atomic syscall testing text/tabwriter text/template time unicode unicode/utf8 container/heap".split()
 }
-_HIDDEN = (
-    r"(\w+) not exported by package|unexported (?:name \w+\.|field or method |field |method )(\w+)"
-    r"|undefined: \w+\.(\w+)"
-)
 
 
 def _module(situation: Situation) -> tuple[Path, str]:
@@ -57,24 +53,6 @@ def _importing(source: Source, path: str) -> str:
         return re.sub(r"(?m)^package .*", lambda clause: f'{clause[0]}\n\nimport "{path}"', text, count=1)
     lines = sorted([*block[1].splitlines(), f'\t"{path}"'])
     return text[: block.start(1)] + "\n".join(lines) + "\n" + text[block.end(1) :]
-
-
-def go_name_not_exported(situation: Situation) -> Iterator[Fix]:
-    for found, match in matching(situation, _HIDDEN)[:1]:
-        name = next(filter(None, match.groups()))
-        small, capital = name[0].lower() + name[1:], name[0].upper() + name[1:]
-        symbols = Symbols.of(situation, "go")
-        homes = {place.source.path.parent for place in symbols.definitions(small)} - {found.source.path.parent}
-        if len(homes) == 1 and not symbols.definitions(capital):
-            changes = {
-                source: re.sub(
-                    rf"(?<![\w\"]){small}\b" if source.path.parent in homes else rf"(?<=\.){small}\b",
-                    capital,
-                    source.text,
-                )
-                for source in symbols.naming(small)
-            }
-            yield from edited(situation, f"Another package can only use `{small}` as `{capital}`.", changes)
 
 
 def go_import_path(situation: Situation) -> Iterator[Fix]:

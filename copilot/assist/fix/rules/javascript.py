@@ -5,12 +5,11 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from copilot.assist.fix.diagnostics import Diagnostic, matching
-from copilot.assist.fix.editing import Changes, Cure, cured, edited, importing, margin, with_line
+from copilot.assist.fix.diagnostics import matching
+from copilot.assist.fix.editing import edited, importing, margin
 from copilot.assist.fix.fix import Fix
 from copilot.assist.fix.moves import successors
-from copilot.assist.fix.outline import block_at, enclosing_function
-from copilot.assist.fix.references import Place, mentioned_files, references
+from copilot.assist.fix.references import Place, mentioned_files
 from copilot.assist.fix.situation import Situation
 from copilot.assist.fix.source import Source
 from copilot.assist.fix.symbols import Symbols
@@ -25,173 +24,6 @@ _IS_MODULE = re.compile(r"(?m)^(?:import|export)\s")
 _NOT_EXPORTED = (
     r"(\w+)\)? is not a (?:function|constructor)|(?:an export named|Named export|no exported member|declares) '(\w+)'"
 )
-_CURES = (
-    Cure(
-        r"Assignment to constant|because it is a constant",
-        r"^(\s*for \()const ",
-        r"\1let ",
-        "It is assigned to, so it needs `let`.",
-    ),
-    Cure(
-        r"no default export|export named 'default'",
-        r"^import (\w+) from",
-        r"import { \1 } from",
-        "That is a named export.",
-    ),
-    Cure(
-        r"TS2614: .*'(\w+)'\. Did you mean to use 'import|export named '(\w+)'",
-        r"^import \{ *(?:<1><2>) *\} from",
-        "import <1><2> from",
-        "That is the default export.",
-    ),
-    Cure(
-        r"TS2835: .*Did you mean '(.+)\.(\w+)'", r"<1>(?=['\"])", "<1>.<2>", "A relative import needs its file ending."
-    ),
-    Cure(r"TS(?:2691|5097): ", r"\.ts(?=['\"])", "", "An import cannot end in .ts."),
-    Cure(
-        r"TS6133: '(\w+)' is declared but",
-        r"^import (?:type )?(?:\{ *<1> *\}|(?:\* as )?<1>) from .*|^\s*(?:const|let) <1>\b[^(]*;$",
-        "",
-        "`<1>` is never used.",
-    ),
-    Cure(
-        r"TS6133: '(\w+)' is declared but",
-        r"(?<=[{,]) *\b<1>,(?=.*\} from)|, *<1>\b(?= *\} from)",
-        "",
-        "`<1>` is never used.",
-    ),
-    Cure(
-        r"Identifier '(\w+)' has already been",
-        r"^(?:import .*\b<1>\b.* from .*|const <1> = require\(.*)",
-        "",
-        "`<1>` is imported twice.",
-    ),
-    Cure(r"Identifier '(\w+)' has already been", r"\blet (?=<1> =)", "", "`<1>` is declared already."),
-    Cure(r"Must call super constructor", r"^(\s*)(?=this\.)", r"\1super();\n\1", "The base's constructor comes first."),
-    Cure(
-        r"TS(?:1064|1055): ",
-        r"\): (?!Promise)(.+?) (\{|=>)",
-        r"): Promise<\1> \2",
-        "An async function returns a promise.",
-    ),
-    Cure(
-        r"TS(?:2571|18046): .*'unknown'",
-        r"\b(e|err|error)(?=\.message)",
-        r"(\1 as Error)",
-        "What is caught has no known type.",
-    ),
-    Cure(
-        r"TS2339: Property '(\w+)' .* type 'Promise<",
-        r"(?<![\w.])([\w.]+(?:\([^()]*\))?)(?=\.<1>\b)",
-        r"(await \1)",
-        "It has to be awaited.",
-    ),
-    Cure(
-        r"TS2322: Type 'number' is not assignable to type 'string'",
-        r"(return |: string = )(.+);",
-        r"\1String(\2);",
-        "It has to be made text.",
-    ),
-    Cure(r"TS1484: '(\w+)' is a type", r"(?<=[{,] )<1>\b", "type <1>", "`<1>` is a type."),
-    Cure(r"TS6192: ", r"^import .* from .*", "", "Nothing in this import is used."),
-    Cure(r"TS1205: ", r"^export \{", "export type {", "A type is exported with `export type`."),
-    Cure(
-        r"TS2820: Type '\"(.+?)\"'.*Did you mean '\"(.+?)\"'",
-        r"(?<=['\"])<1>(?=['\"])",
-        "<2>",
-        "There is no `<1>`, but there is `<2>`.",
-    ),
-    Cure(
-        r"TS(?:2662|2663): Cannot find name '(\w+)'\. Did you mean the \w+ member '(.+)'",
-        r"(?<![\w.])<1>\b",
-        "<2>",
-        "`<1>` is a member.",
-    ),
-    Cure(
-        r"Class constructor (\w+) cannot be invoked without|TS2348: Value of type 'typeof (\w+)'",
-        r"(?<!new )\b<1><2>\(",
-        "new <1><2>(",
-        "A class needs `new`.",
-    ),
-)
-
-
-def usual_javascript_cure(situation: Situation) -> Iterator[Fix]:
-    yield from cured(situation, _CURES)
-    for found, match in matching(situation, r"TS1005: '([,;)\]}])' expected"):
-        before = found.text[: found.column].rstrip()
-        at = found.line if before else found.line - 1
-        line = before + match[1] + found.text[len(before) :] if before else found.source.lines[at] + match[1]
-        yield from edited(situation, f"A `{match[1]}` is missing.", with_line(found.source, at, line))
-        break
-
-
-def this_forgotten(situation: Situation) -> Iterator[Fix]:
-    for found, match in matching(situation, r"ReferenceError: (\w+) is not defined"):
-        if re.search(rf"(?m)\bthis\.{match[1]} =|^\s+(?:async )?{match[1]}\(.*\) \{{", found.source.text):
-            line = re.sub(rf"(?<![\w.]){match[1]}\b(?!:)", f"this.{match[1]}", found.text)
-            changes = with_line(found.source, found.line, line)
-            yield from edited(situation, f"`{match[1]}` belongs to `this`.", changes, needs_proof=True)
-
-
-def assigned_to_a_constant(situation: Situation) -> Iterator[Fix]:
-    for found, _ in matching(situation, r"Assignment to constant|because it is a constant")[:1]:
-        for name in re.findall(r"(\w+) *(?:[-+*/|&?]{0,2}=(?![=>])|\+\+|--)", found.text):
-            above = [at for at in range(found.line + 1) if re.search(rf"\bconst {name}\b", found.source.lines[at])]
-            for at in above[-1:]:
-                line = re.sub(rf"\bconst(?= {name}\b)", "let", found.source.lines[at])
-                yield from edited(
-                    situation, f"`{name}` is assigned to, so it needs `let`.", with_line(found.source, at, line)
-                )
-
-
-def _callback_around(found: Diagnostic) -> Changes | None:
-    """`map` then gives promises, and `forEach` would not wait at all."""
-    lines = list(found.source.lines)
-    for at in range(found.line, max(-1, found.line - 40), -1):
-        call = re.search(r"([\w.]+)\.(map|forEach)\((?!async)(\(?([^()=]*?)\)? =>)", lines[at])
-        block = block_at(lines, at)
-        if not call or found.line not in block or not lines[block[-1]].rstrip(";").endswith(")"):
-            continue
-        before, after, last = lines[at][: call.start()], lines[at][call.end() :], block[-1]
-        if call[2] == "forEach" and re.fullmatch(r"\w+", call[4]):
-            lines[at] = f"{before}for (const {call[4]} of {call[1]}){after}"
-            lines[last] = re.sub(r"(\})\);?$|\)(;?)$", r"\1\2", lines[last])
-        else:
-            lines[at] = f"{before}await Promise.all({call[1]}.map(async {call[3]}{after}"
-            lines[last] = re.sub(r"(;?)$", r")\1", lines[last], count=1)
-        return {found.source: lines}
-    return None
-
-
-def await_outside_async(situation: Situation) -> Iterator[Fix]:
-    for found, _ in matching(situation, r"await is only valid|Unexpected reserved word|TS1308")[:1]:
-        if "await" in found.text and (callback := _callback_around(found)):
-            yield from edited(situation, "A callback that awaits has to be `async`, and awaited.", callback)
-        elif "await" in found.text and (function := enclosing_function(found.source.lines, found.line)):
-            header = found.source.lines[function.start]
-            line = re.sub(
-                r"\bfunction\b|\([^()]*\) *=>|\b\w+ *=>|(?<=\s)\w+(?=\(.*\{$)", r"async \g<0>", header, count=1
-            )
-            line = re.sub(r"\): (?!Promise)(.+?) \{$", r"): Promise<\1> {", line)
-            yield from edited(
-                situation, "A function that awaits has to be `async`.", with_line(found.source, function.start, line)
-            )
-
-
-def await_forgotten(situation: Situation) -> Iterator[Fix]:
-    """The failing line uses what an async function returned, and Python has the same mistake."""
-    if not situation.said(r"Promise|is not (?:a function|iterable)|of undefined|coroutine"):
-        return
-    for place in references(situation)[:1]:
-        lines, end = place.source.lines, (place.line or 0) + 1
-        function = enclosing_function(lines, end - 1) or range(0)
-        for at in reversed(range(function.start + 1, end) if function and "async" in lines[function.start] else ()):
-            call = re.search(r"(\w+)(?:: [^=]+)? = ((?:\w+\.)*(\w+))\(", lines[at])
-            defined = Symbols.of(situation, place.source.language).definitions(call[3]) if call else []
-            if call and call[1] in place.text and any("async" in one.text for one in defined):
-                line = f"{lines[at][: call.start(2)]}await {lines[at][call.start(2) :]}"
-                yield from edited(situation, f"`{call[3]}` has to be awaited.", with_line(place.source, at, line))
 
 
 def relative_import_misspelt(situation: Situation) -> Iterator[Fix]:

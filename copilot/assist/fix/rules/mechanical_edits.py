@@ -42,16 +42,6 @@ def windows_line_ends(situation: Situation) -> Iterator[Fix]:
             )
 
 
-def counting_from_zero_under_errexit(situation: Situation) -> Iterator[Fix]:
-    """`((n++))` has the old value for its status, so from zero it ends a `set -e` script without a word."""
-    for source in mentioned_files(situation, situation.command) if situation.failure.exit_code == 1 else ():
-        if source.language == "bash" and re.search(r"(?m)^set -\w*e", source.text):
-            text = re.sub(r"(?m)^(\s*)\(\( ?(\w+)\+\+ ?\)\)$", r"\1\2=$((\2 + 1))", source.text)
-            if text != source.text and not references(situation):
-                diagnosis = "Under `set -e`, `((n++))` ends the script when n is 0."
-                yield Fix(diagnosis, situation.command, edit=source.edit(text.split("\n")))
-
-
 def windows_line_ends_in_data(situation: Situation) -> Iterator[Fix]:
     """A list or a settings file that a script reads, and whose every value then ends in a carriage return."""
     named = mentioned_files(situation, situation.command)

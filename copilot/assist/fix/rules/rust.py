@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 
 from copilot.assist.fix.diagnostics import matching
-from copilot.assist.fix.editing import Cure, cured, edited, margin, with_line
+from copilot.assist.fix.editing import edited, margin, with_line
 from copilot.assist.fix.fix import Fix
 from copilot.assist.fix.moves import successors
 from copilot.assist.fix.references import own_source
@@ -18,64 +18,6 @@ _UNKNOWN_MODULE = (
     r"unresolved import '(?:crate::|self::|super::)?(\w+)|(?:undeclared crate or module|unlinked crate) '(\w+)'"
     r"|could not find '(\w+)' in"
 )
-
-_DERIVED_WITH = {
-    "Eq": "PartialEq Eq",
-    "Hash": "PartialEq Eq Hash",
-    "Ord": "PartialEq Eq PartialOrd Ord",
-    "PartialOrd": "PartialEq PartialOrd",
-    "Copy": "Clone Copy",
-    **{trait: trait for trait in ("Clone", "Debug", "Default", "PartialEq")},
-}
-_CURES = (
-    Cure(
-        r"cannot (?:divide|multiply) '(f32|f64)' by '[ui]\w+'",
-        r"(?<= [/*] )([\w.]+(?:\(\))?)(?=[;)]|$)",
-        r"\1 as <1>",
-        "The integer has to be converted to <1>.",
-    ),
-    Cure(
-        r"'\?' couldn't convert the error to 'String'",
-        r"(?<=\))\?",
-        ".map_err(|error| error.to_string())?",
-        "The function's errors are strings.",
-    ),
-    Cure(
-        r"attempt to subtract with overflow",
-        r"\(([\w.()]+) - ([\w.()]+)\)\.max\(0\)",
-        r"\1.saturating_sub(\2)",
-        "An unsigned number cannot go below zero.",
-    ),
-    Cure(
-        r"attempt to subtract with overflow",
-        r"(?<=\[)([\w.]+\.len\(\)) - (\w+)(?=\.\.)|(?<=\.\.)([\w.]+\.len\(\)) - (\w+)(?![\w.(])",
-        r"\1\3.saturating_sub(\2\4)",
-        "A range cannot start or end below zero.",
-    ),
-)
-
-
-def usual_rust_cure(situation: Situation) -> Iterator[Fix]:
-    return cured(situation, _CURES)
-
-
-def trait_not_derived(situation: Situation) -> Iterator[Fix]:
-    """All at once, and with the traits that each builds on. rustc names them one error at a time."""
-    wanted: dict[str, list[str]] = {}
-    for bound in re.finditer(r"`(\w+): (?:\w+::)*(\w+)`", situation.telling_output):
-        wanted.setdefault(bound[1], []).extend(_DERIVED_WITH.get(bound[2], "").split())
-    changes: dict[Source, str] = {}
-    for name, traits in wanted.items():
-        form = re.compile(rf"(?m)^( *)(?:#\[derive\((.*)\)\]\n)?((?: *#\[.*\n)* *(?:pub\S* )?(?:enum|struct) {name}\b)")
-        for source in Symbols.of(situation, "rust").naming(name) if traits else ():
-            if found := form.search(text := changes.get(source, source.text)):
-                own = re.findall(rf"impl (\w+) for {name}\b", text)
-                listed = dict.fromkeys(
-                    [*re.findall(r"[\w:]+", found[2] or ""), *(one for one in traits if one not in own)]
-                )
-                derived = f"{found[1]}#[derive({', '.join(listed)})]\n{found[1]}{found[3].lstrip()}"
-                changes[source] = text[: found.start()] + derived + text[found.end() :]
-    yield from edited(situation, "The type has to derive the traits that are asked of it.", changes)
 
 
 def linker_not_installed(situation: Situation) -> Iterator[Fix]:

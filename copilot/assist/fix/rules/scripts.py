@@ -5,8 +5,7 @@ import os
 import re
 from collections.abc import Iterator
 
-from copilot.assist.fix.diagnostics import matching
-from copilot.assist.fix.editing import Cure, cured, edited, with_line
+from copilot.assist.fix.editing import edited, with_line
 from copilot.assist.fix.fix import Fix
 from copilot.assist.fix.references import own_source, references
 from copilot.assist.fix.rules.build_settings import own_makefile
@@ -16,36 +15,6 @@ from copilot.assist.fix.source import Source
 from copilot.context.project import nearest
 from copilot.core.plan import EditFile
 
-_BARE_VARIABLE = r"""(?<![^\s])((?:[\w./-]*\$(?:\w++|\{\w+\}))+[\w./-]*)(?=[\s;]|$)(?=(?:[^"]*"[^"]*")*[^"]*$)"""
-_CURES = (
-    Cure(
-        r"^\[\S+: (?:command )?not found|\[: missing .?\]",
-        r"(?<![\w\[$])\[ ?(?![\[ ])(.*?[^\s\]]) ?\](?=;| *&&| *\|\||$)",
-        r"[ \1 ]",
-        "`[` and `]` need spaces around them.",
-    ),
-    Cure(r"^(\w+): (?:command )?not found", r"^(\s*<1>) += *", r"\1=", "An assignment takes no spaces."),
-    Cure(r"(?:command )?not found", r"^(\s*\w+=) +(?=[\"'$\d])", r"\1", "An assignment takes no spaces."),
-    Cure(
-        r"too many arguments|(?:unary|binary) operator expected|ambiguous redirect|unexpected operator",
-        _BARE_VARIABLE,
-        r'"\1"',
-        "A variable needs quotes, as it may be empty or hold spaces.",
-    ),
-    Cure(
-        r"^\$?(\w+): (?:unbound variable|parameter not set)",
-        r'(?<=-[nz] ")\$\{?<1>\}?(?=")',
-        "${<1>:-}",
-        "Under `set -u`, what may be unset needs a default.",
-    ),
-    Cure(r"unexpected operator", r" == ", " = ", "sh compares with `=`."),
-    Cure(
-        r"syntax error near unexpected token '(?:then|do)'|unexpected end",
-        r"(\]) (then|do)$",
-        r"\1; \2",
-        "A semicolon is missing.",
-    ),
-)
 _NOT_FOUND = r"(?:^|: )['‘]?([\w.+-]+)['’]?: (?:(?:[Cc]ommand )?not found|No such file or directory)$"
 
 
@@ -54,18 +23,6 @@ def _scripts(situation: Situation) -> list[Source]:
     words = [word.text for call in situation.invocations for word in call.words[:2] if re.search(r"/|\.sh$", word.text)]
     named = (own_source(situation, name) for name in words + situation.all_said(r"([^\s:]+\.sh)\b")[:5])
     return list(dict.fromkeys([*(place.source for place in references(situation)[:1]), *filter(None, named)]))
-
-
-def usual_script_cure(situation: Situation) -> Iterator[Fix]:
-    if not situation.said(r": (?:line )?\d+: "):
-        return
-    yield from cured(situation, _CURES)
-    for found, _ in matching(
-        situation, r"syntax error near unexpected token '(?:fi|done|else)'|\"(?:fi|done|else)\" unexpected"
-    ):
-        text = re.sub(r"(?m)^(\s*(?:if|elif) .*\]);?(?: then)?$(?!\n\s*then)", r"\1; then", found.source.text)
-        text = re.sub(r"(?m)^(\s*(?:for|while) (?:(?!; do\b).)*?);?(?: do)?$(?!\n\s*do\b)", r"\1; do", text)
-        yield from edited(situation, "A `; then` or a `; do` is missing.", {found.source: text})
 
 
 def first_line_wrong(situation: Situation) -> Iterator[Fix]:
@@ -103,22 +60,3 @@ def program_in_a_script(situation: Situation) -> Iterator[Fix]:
                 source.text,
             )
             yield from edited(situation, f"There is no `{name}` here, but there is `{right}`.", {source: text})
-
-
-def unquoted_variable(situation: Situation) -> Iterator[Fix]:
-    """The error names the first word of a path that has a space in it."""
-    halves = situation.all_said(
-        r"""([^\s:'‘"]+)['’]?(?:: No such file| is not a directory|: Not a directory|: Cannot stat)"""
-    )
-    spaced = [str(file) for file in situation.files if " " in str(file)] if halves else []
-    if not any(f"{os.path.basename(half)} " in path or f" {half}" in path for half in halves for path in spaced):
-        return
-    for source in (source for source in _scripts(situation) if source.language == "bash"):
-        lines = [
-            line if re.match(r"\s*(?:#|for |echo )", line) else re.sub(_BARE_VARIABLE, r'"\1"', line)
-            for line in source.lines
-        ]
-        text = re.sub(r"""\bin \$\(ls ("?[\w${}/.]*"?[\w/]*\*[\w.]*)\)""", r"in \1", "\n".join(lines))
-        yield from edited(
-            situation, "A variable that holds a path with spaces needs quotes.", {source: text}, needs_proof=True
-        )

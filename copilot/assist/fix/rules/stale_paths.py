@@ -8,7 +8,6 @@ from pathlib import Path
 from copilot.assist.fix.diagnostics import plainly_quoted
 from copilot.assist.fix.editing import edited, in_tests
 from copilot.assist.fix.fix import Fix
-from copilot.assist.fix.history import deleted_but_tracked
 from copilot.assist.fix.moves import successors
 from copilot.assist.fix.references import references
 from copilot.assist.fix.situation import Situation
@@ -102,20 +101,6 @@ def _repointed(text: str, old: Path, new: Path, folder: Path) -> str:
 def _swapped(text: str, old: str, new: str, *, after_slash: bool = False) -> str:
     opening = r"(?<![\w.-])" if after_slash else r"(?:(?<![\w./-])|(?<=[^.]\./)|(?<=[})\"]/))"
     return re.sub(rf"{opening}{re.escape(old)}(?![\w.-])", lambda _: new, text)
-
-
-def tracked_file_deleted(situation: Situation) -> Iterator[Fix]:
-    names = [Path(name).stem for name in missing_names(situation)]
-    names += [
-        name.rpartition(".")[2]
-        for name in situation.all_said(r"(?:No module named '|file not found for module `)([\w.]+)")
-    ]
-    for file in (file for file in (deleted_but_tracked(situation) if names else ()) if file.stem in names):
-        yield Fix(
-            f"{file.name} was deleted, and git still has it.",
-            situation.command,
-            f"git restore -- {situation.spell(file)}",
-        )
 
 
 def source_removed(situation: Situation) -> Iterator[Fix]:
