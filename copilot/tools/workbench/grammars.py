@@ -7,7 +7,8 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from tree_sitter import Language, Node
+    from tree_sitter import Language
+    from tree_sitter import Node as Node
 
 
 def _table(text: str) -> dict[str, str]:
@@ -58,13 +59,17 @@ def _language(name: str) -> "Language":
     return Language(import_module(f"tree_sitter_{name}").language())
 
 
-def symbols_in(source: bytes, language: str) -> Iterator[Symbol]:
-    """In the order of the file. What can still be read of a file with syntax errors is read."""
+def parse(source: bytes, language: str) -> "Node":
+    """The root of the syntax tree. `language` is a value of `LANGUAGES`. What does not parse is in ERROR nodes."""
     from tree_sitter import Parser
 
-    tree = Parser(_language(language)).parse(source)
+    return Parser(_language(language)).parse(source).root_node
+
+
+def symbols_in(source: bytes, language: str) -> Iterator[Symbol]:
+    """In the order of the file. What can still be read of a file with syntax errors is read."""
     # A stack, since generated code nests deeper than Python may recurse.
-    waiting: list[tuple[Node, Symbol | None, bool]] = [(tree.root_node, None, False)]
+    waiting: list[tuple[Node, Symbol | None, bool]] = [(parse(source, language), None, False)]
     while waiting:
         node, parent, local = waiting.pop()
         symbol = _symbol(node, parent, local) if node.type in _KINDS else None

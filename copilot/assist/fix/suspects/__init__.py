@@ -1,0 +1,1 @@
+"""Where a fault probably lies, and the evidence for it."""
