@@ -81,7 +81,7 @@ class PromptAnswerer:
         question = screen.rpartition("\n")[2][-120:]
         call = Call("answer_prompt", {"prompt": question, "text": text}, "agent", effect=verdict.effect.label)
         # A pager that was opened without asking is no leave to write.
-        if verdict.effect > min(self.dispatcher.unasked, Effect.WRITE):
+        if verdict.effect > min(gate.permissions.unasked, Effect.WRITE):
             return await self._hand_over(prompt, f"the model's answer {verdict.reason}")
         call.approval = "policy"
         async with self.dispatcher.trail.recording(call):

@@ -13,7 +13,7 @@ from copilot.context.facts import read_facts, read_production
 from copilot.core.errors import UsageError
 from copilot.core.events import Note
 from copilot.core.origin import Origin
-from copilot.core.plan import Effect, Plan, Verdict
+from copilot.core.plan import Plan, Verdict
 from copilot.core.text import shorten
 from copilot.core.workspace import Workspace
 from copilot.git.repository import Repository
@@ -33,6 +33,7 @@ from copilot.store.open_step import open_step_file
 from copilot.tools.dispatcher import Dispatcher
 from copilot.tools.gate import Gate
 from copilot.tools.journal import Journal
+from copilot.tools.permissions import Permissions
 from copilot.tools.residents import Residents
 from copilot.tools.steps import Steps
 from copilot.tools.tasks import Tasks
@@ -69,9 +70,8 @@ def open_session(caller: Caller, services: Services, screen: Screen) -> Session:
     trail = _trail(model, asked, state, request.origin)
     gate = _gate(caller, screen, trail, workspace, asked)
     journal = _journal(request, workspace, _title(request, asked, redactor))
-    unasked = Effect.WRITE if asked.auto else Effect.READ
     dispatcher = Dispatcher(
-        settings, caller, gate, gate.steps, journal, trail, services.tasks, services.residents, TOOLBOX, unasked
+        settings, caller, gate, gate.steps, journal, trail, services.tasks, services.residents, TOOLBOX
     )
     history = services.residents.history
     records = history.commands(request.shell_id, asked.recent)
@@ -98,7 +98,8 @@ def _gate(caller: Caller, screen: Screen, trail: Trail, workspace: Workspace, as
     request, names = caller.request, asked.names
     steps, allowances = Steps(trail.paths, caller, names), Allowances(trail.paths, workspace)
     production = cache(partial(read_production, workspace, trail.cwd, request.env))
-    return Gate(workspace, steps, names, allowances, screen.show, approve, asked.auto, request.dry_run, production)
+    permissions = Permissions.for_a_request(auto=asked.auto)
+    return Gate(workspace, steps, names, allowances, screen.show, approve, permissions, request.dry_run, production)
 
 
 def _journal(request: Request, workspace: Workspace, title: str) -> Journal:

@@ -2,7 +2,8 @@
 
 import asyncio
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -37,7 +38,8 @@ class Actor:
             self.dispatcher, steps=steps, gate=replace(self.dispatcher.gate, steps=steps, names=ScriptNames())
         )
 
-    def hold_to_reading(self) -> None:
+    @contextmanager
+    def held_to_reading(self) -> Iterator[None]:
         """MCP clients approve a tool that only reads without asking, so the claim has to be true."""
         plain = self.dispatcher_in(self.dispatcher.steps.cwd)
 
@@ -45,7 +47,9 @@ class Actor:
             verdict = plain.gate.judge(step)
             return worst(verdict, READS if verdict.effect is Effect.READ else forbidden("writes, in a read_only skill"))
 
-        self.dispatcher = replace(plain, gate=replace(plain.gate, further_judge=judge))
+        self.dispatcher = self.dispatcher_in(self.dispatcher.steps.cwd)
+        with self.dispatcher.gate.permitting(plain.gate.permissions.limited_by(judge)):
+            yield
 
     def show(self, kind: Callable[[str], Note | StepEnded | StepStarted | Working], text: str) -> None:
         self.dispatcher.gate.emit(kind(self.dispatcher.trail.redactor.redact(text)))
@@ -54,7 +58,7 @@ class Actor:
         """Is asked of everyone, also of a caller who needs no approval."""
         redact = self.dispatcher.trail.redactor.redact
         await self.dispatcher.gate.clear(
-            Plan("", (UseTool(redact(subject), WRITES),), redact(question)), None, show=False
+            Plan("", (UseTool(redact(subject), WRITES),), redact(question)), show=False, must_ask=True
         )
 
     async def pause(self, seconds: float) -> None:
@@ -74,8 +78,6 @@ class Actor:
         dispatcher.steps.is_shown &= not hidden_as
         if prompts:
             dispatcher.steps.answering = partial(ExpectedAnswers, dispatcher=dispatcher, prompts=prompts)
-        if step in self.agreed:
-            dispatcher.unasked = Effect.RISKY
         arguments = {"command": step.command, "cwd": str(step.cwd), "timeout_s": self._limit(timeout_s)}
         call = Call(run_shell.name, arguments, "skill")
 
@@ -83,7 +85,9 @@ class Actor:
             if hidden_as or call.approval != "user":
                 self.show(Working if hidden_as else StepStarted, hidden_as or step.command)
 
-        return await self._whole_result(dispatcher, run_shell, call, None, announce)
+        agreed = Effect.RISKY if step in self.agreed else Effect.READ
+        with dispatcher.gate.permitting(dispatcher.gate.permissions.agreed_up_to(agreed)):
+            return await self._whole_result(dispatcher, run_shell, call, None, announce)
 
     async def tool(self, tool: Tool | str, arguments: Data, folder: Path, timeout_s: float | None, label: str) -> Data:
         dispatcher = self.dispatcher_in(folder)

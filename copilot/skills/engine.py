@@ -1,6 +1,7 @@
 """A skill as a tool: its input is checked, its plan is shown, and its machine runs."""
 
 import asyncio
+from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
@@ -113,11 +114,10 @@ class SkillTool:
         wanted_s = names["input"].get("timeout_s")
         limit_s = wanted_s if isinstance(wanted_s, int | float) and 0 < wanted_s <= 86_400 else machine.timeout_s
         actor = Actor(dispatcher, min(limit_s, self.most_s), self.agreed)
-        if machine.read_only:
-            actor.hold_to_reading()
         run, redact = Run(machine, actor, dispatcher.steps.cwd, names, self._inner), dispatcher.trail.redactor.redact
         async with dispatcher.journal.as_one_step():
-            ending, failure = await run.to_the_end()
+            with actor.held_to_reading() if machine.read_only else nullcontext():
+                ending, failure = await run.to_the_end()
         data = {name: names[name] for name in machine.output.get("properties", ()) if names.get(name) is not None}
         if not failure:
             checked_output(self.skill.name, machine.output_schema, data)

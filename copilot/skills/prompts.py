@@ -51,7 +51,7 @@ class ExpectedAnswers:
         # A line break in a value would answer the next question too.
         has_controls = re.search(r"[\x00-\x1f\x7f]", prompt.answer)
         if has_controls or verdict.effect > min(
-            max(self.dispatcher.unasked, gate.judge(self.step).effect), Effect.RISKY
+            max(gate.permissions.unasked, gate.judge(self.step).effect), Effect.RISKY
         ):
             return _LEFT_TO_THE_PERSON
         call = Call("answer_prompt", {"prompt": question[-120:], "text": text}, "skill")

@@ -47,8 +47,6 @@ class Dispatcher:
     tasks: Tasks
     residents: Residents
     toolbox: Toolbox
-    # The worst class that a tool call runs without asking. Approving a plan raises it.
-    unasked: Effect = Effect.READ
     _cleared: dict[Step, Call] = field(default_factory=dict)
     # The plan that the hooks last saw, so that they are not asked twice about one that was rehearsed.
     _vetted: _Hooked | None = None
@@ -82,8 +80,7 @@ class Dispatcher:
         async with self._auditing_refusal(calls):
             hooked = vetted or await self._hooked(plan, calls)
             plan = plan if hooked.steps == plan.steps else replace(plan, steps=hooked.steps, rehearsal=None)
-            unasked = None if is_answer and not self.gate.auto else self.unasked
-            leave = await self.gate.clear(plan, unasked, must_ask=hooked.must_ask)
+            leave = await self.gate.clear(plan, is_answer=is_answer, must_ask=hooked.must_ask)
         for step, call in zip(leave.plan.steps, calls, strict=True):
             self._cleared[step] = _noting(leave, replace(call, input=call_for(step, by).input))
         return leave.plan
@@ -148,22 +145,25 @@ class Dispatcher:
         return data | ({"hook_says": "\n".join(filter(None, remarks))} if any(remarks) else {})
 
     async def _clear_call(self, call: Call, step: Step, hooked: HookResult) -> Step:
-        unasked = max(self.unasked, Effect.WRITE if hooked.permission == "allow" else Effect.READ)
-        starts_a_plan = call.caller == "agent" and unasked is Effect.READ
+        gate, is_allowed = self.gate, hooked.permission == "allow"
+        starts_a_plan = call.caller == "agent" and gate.permissions.unasked is Effect.READ and not is_allowed
         plan = Plan(
             _TASK_WARNING if call.tool == "task_start" else "",
             (step,),
             "Go ahead, and with the rest?" if starts_a_plan else "Run it?",
         )
-        leave = await self.gate.clear(plan, unasked, show=False, must_ask=hooked.permission == "ask")
+        if is_allowed:
+            # On a copy, since calls that run beside this one have not been allowed.
+            gate = replace(gate)
+        with gate.permitting(gate.permissions.agreed_up_to(Effect.WRITE)) if is_allowed else nullcontext():
+            leave = await gate.clear(plan, show=False, must_ask=hooked.permission == "ask", opens=starts_a_plan)
         _noting(leave, call)
         if leave.plan.steps[0] != step and isinstance(edited := leave.plan.steps[0], RunCommand):
             call.input = call.input | {"as_edited": edited.command}
-        if leave.approval == "user":
-            self.unasked = max(self.unasked, Effect.WRITE if starts_a_plan else Effect.READ)
-        elif call.caller == "agent" and isinstance(step, RunCommand):
+        is_unseen = call.caller == "agent" and leave.approval != "user"
+        if is_unseen and isinstance(step, RunCommand):
             self.gate.emit(StepStarted(step.command))
-        elif call.caller == "agent" and isinstance(step, EditFile):
+        elif is_unseen and isinstance(step, EditFile):
             self.gate.emit(Proposed(leave.plan))
         return leave.plan.steps[0]
 

@@ -1,12 +1,13 @@
 """Policy and approval: whether a plan may be carried out."""
 
 import asyncio
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 
 from copilot.core.errors import Refused
 from copilot.core.events import Approve, Emit, Proposed
-from copilot.core.plan import EditFile, Effect, Plan, Rehearsal, RunCommand, Step, UseTool, Verdict, worst
+from copilot.core.plan import EditFile, Effect, Grounds, Plan, Rehearsal, RunCommand, Step, UseTool, Verdict, worst
 from copilot.core.workspace import Workspace
 from copilot.policy.allowances import Allowances
 from copilot.policy.classify import classify
@@ -15,6 +16,7 @@ from copilot.policy.edits import classify_edit
 from copilot.policy.parse import parse
 from copilot.policy.scope import READS, Scope
 from copilot.shells.asked import ShellNames
+from copilot.tools.permissions import Decision, Permissions
 from copilot.tools.steps import Steps
 
 
@@ -38,22 +40,33 @@ class Gate:
     allowances: Allowances
     emit: Emit
     approve: Approve
-    auto: bool
+    _permissions: Permissions
     dry_run: bool
     # Why this seems to be production, if it does. It is only looked into before an unasked write.
     production: Callable[[], str | None]
-    # The request's own limits, which can only make a class worse.
-    further_judge: Callable[[Step], Verdict] = lambda step: READS
     # For a dry run: what the plan would do to the files.
     preview: Callable[[Plan], Awaitable[Rehearsal | None]] | None = None
     proposed: list[tuple[Plan, Verdict]] = field(default_factory=list)
+
+    @property
+    def permissions(self) -> Permissions:
+        return self._permissions
+
+    @contextmanager
+    def permitting(self, permissions: Permissions) -> Iterator[None]:
+        """Whatever the user agrees to within the block ends with it too."""
+        usual, self._permissions = self._permissions, permissions
+        try:
+            yield
+        finally:
+            self._permissions = usual
 
     def scope(self, step: RunCommand) -> Scope:
         return Scope(self.workspace, step.cwd.resolve(), self.steps.env)
 
     def judge(self, step: Step) -> Verdict:
         # An edited script that only runs inside walls is no way round policy.
-        is_unread = self.auto and not self.steps.walls
+        is_unread = self.permissions.auto and not self.steps.walls
         if isinstance(step, UseTool):
             verdict = step.verdict
         elif isinstance(step, EditFile):
@@ -63,15 +76,19 @@ class Gate:
             verdict = classify(line := self.names.expand_aliases(step.command), self.scope(step))
             if is_unread and verdict.effect is Effect.WRITE:
                 verdict = worst(verdict, judge_script_changes(line, self.scope(step)))
-        return worst(verdict, self.further_judge(step))
+        return worst(verdict, self.permissions.against_limits(step))
 
-    async def clear(self, plan: Plan, unasked: Effect | None, *, show: bool = True, must_ask: bool = False) -> Leave:
-        """Get leave for a plan, asking if it is worse than `unasked`. The user may edit it."""
-        if show:
-            self.emit(Proposed(plan))
-        verdict = await self._judge_plan(plan, unasked)
-        is_free = unasked is not None and verdict.effect <= unasked and not must_ask
-        is_kept = not is_free and unasked is not None and not must_ask and self._is_always_allowed(plan)
+    async def clear(
+        self, plan: Plan, *, is_answer: bool = False, show: bool = True, must_ask: bool = False, opens: bool = False
+    ) -> Leave:
+        """Get leave for a plan, asking if the permissions say so. The user may edit it.
+
+        `is_answer` marks what the request asked for, as against a step on the way.
+        With `opens`, a yes also covers the ordinary writes that follow.
+        """
+        permissions = self.permissions
+        plan, verdict = await self._weighed(plan, is_answer=is_answer, show=show)
+        decision = permissions.decide(plan, verdict.effect, is_answer=is_answer)
         if self.dry_run and (show or verdict.effect > Effect.READ):
             if not show:
                 self.emit(Proposed(plan))
@@ -79,17 +96,30 @@ class Gate:
                 self.proposed[-1] = (replace(plan, rehearsal=tried), verdict)
                 self.emit(Proposed(Plan("", (), rehearsal=tried)))
             raise DryRun
-        if is_free or is_kept:
-            return Leave(plan, verdict, "policy" if is_free else "always")
+        if decision is Decision.RUN and not must_ask:
+            return Leave(plan, verdict, "policy")
+        if decision is Decision.ASK_UNLESS_KEPT and not must_ask and self._is_always_allowed(plan):
+            return Leave(plan, verdict, "always")
         if not show:
             self.emit(Proposed(plan))
-        return await self._ask(plan, verdict, may_be_kept=unasked is not None)
+        leave = await self._ask(plan, verdict, may_be_kept=decision is not Decision.ASK)
+        if opens:
+            self._permissions = self._permissions.agreed_up_to(Effect.WRITE)
+        return leave
+
+    async def _weighed(self, plan: Plan, *, is_answer: bool, show: bool) -> tuple[Plan, Verdict]:
+        verdict = await self._judge_plan(plan, self.permissions.ceiling(is_answer=is_answer))
+        plan = self.permissions.weighed(plan, verdict.effect, is_answer=is_answer)
+        if show:
+            self.emit(Proposed(plan))
+        self._put_on_record(plan, verdict)
+        return plan, verdict
 
     async def refuse_if_forbidden(self, plan: Plan) -> None:
         verdict = await asyncio.to_thread(lambda: worst(READS, *map(self.judge, _as_judged(plan))))
         if verdict.effect is Effect.FORBIDDEN:
             self.emit(Proposed(plan))
-            await self._judge_plan(plan, None)
+            self._put_on_record(plan, verdict)
 
     async def _ask(self, plan: Plan, verdict: Verdict, *, may_be_kept: bool) -> Leave:
         while True:
@@ -104,8 +134,9 @@ class Gate:
             if answered.steps == plan.steps:
                 return Leave(plan, verdict, "user")
             # What the user typed needs no second key, unless it has become risky.
-            plan, earlier = replace(plan, steps=answered.steps, rehearsal=None), verdict
+            plan, earlier = replace(plan, steps=answered.steps, rehearsal=None, grounds=Grounds.CERTAIN), verdict
             verdict = await self._judge_plan(plan, None)
+            self._put_on_record(plan, verdict)
             if verdict.effect <= max(earlier.effect, Effect.WRITE):
                 return Leave(plan, verdict, "user")
             self.emit(Proposed(plan))
@@ -117,11 +148,13 @@ class Gate:
                 return Verdict(Effect.RISKY, f"this looks like production: {sign}")
             return verdict
 
-        verdict = await asyncio.to_thread(judged)
+        return await asyncio.to_thread(judged)
+
+    def _put_on_record(self, plan: Plan, verdict: Verdict) -> None:
+        """Raises if it is forbidden."""
         self.proposed.append((plan, verdict))
         if verdict.effect is Effect.FORBIDDEN:
             raise Refused(f"Refused: this {verdict.reason}.", hint="Nothing was run.", code="forbidden")
-        return verdict
 
     def _lone_command(self, plan: Plan) -> tuple[str, Scope] | None:
         step = plan.steps[0]

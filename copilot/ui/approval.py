@@ -13,7 +13,7 @@ from prompt_toolkit.keys import Keys
 from copilot.config.paths import Paths
 from copilot.core.errors import Refused
 from copilot.core.events import Note
-from copilot.core.plan import EditFile, Effect, Plan, RunCommand, UseTool, Verdict
+from copilot.core.plan import EditFile, Effect, Grounds, Plan, RunCommand, UseTool, Verdict
 from copilot.ipc.caller import Caller
 from copilot.ui.line_editor import edit_line
 from copilot.ui.screen import Screen
@@ -36,19 +36,15 @@ class Approval:
     async def ask(self, plan: Plan, verdict: Verdict) -> Plan:
         is_risky = verdict.effect >= Effect.RISKY
         if not self._caller.request.terminal.keyboard:
-            why = f" ({verdict.reason})" if verdict.effect > Effect.READ else ""
-            raise Refused(
-                f"Not run: this needs approval{why}, and there is no terminal to ask on.",
-                hint="Run it from a terminal." if is_risky else "Run it from a terminal, or add --auto.",
-                code="needs_approval",
-            )
+            raise _nobody_to_ask(plan, verdict)
+        enter_declines = is_risky or plan.grounds is Grounds.GUESS
         if is_risky:
             self._caller.write(self._screen.prose("yellow", f"Risky: {verdict.reason}.") + "\n")
         while True:
             further = {"a": "always"} if plan.may_be_kept else {}
             further |= {} if isinstance(plan.steps[0], UseTool) else {"e": "edit"}
-            keys = "/".join(["y/N" if is_risky else "Y/n", *(f"{key}={word}" for key, word in further.items())])
-            enter: dict[str, str] = dict.fromkeys((Keys.ControlM, Keys.ControlJ), "no" if is_risky else "yes")
+            keys = "/".join(["y/N" if enter_declines else "Y/n", *(f"{key}={word}" for key, word in further.items())])
+            enter: dict[str, str] = dict.fromkeys((Keys.ControlM, Keys.ControlJ), "no" if enter_declines else "yes")
             answer = await self._one_key(f"{plan.question} [{keys}] ", _ANSWERS | further | enter)
             if answer == "always":
                 return replace(plan, is_kept=True)
@@ -106,3 +102,11 @@ class Approval:
                 return draft.read_bytes()
         self._screen.show(Note(f"`{editor}` ended with exit code {done.exit_code}, so nothing was changed."))
         return None
+
+
+def _nobody_to_ask(plan: Plan, verdict: Verdict) -> Refused:
+    what = f"this needs approval ({verdict.reason})" if verdict.effect > Effect.READ else "this needs approval"
+    hint = "Run it from a terminal." if verdict.effect >= Effect.RISKY else "Run it from a terminal, or add --auto."
+    if plan.grounds is Grounds.GUESS:
+        what, hint = "this is a guess, which needs approval", "Ask from a terminal, or make the change yourself."
+    return Refused(f"Not run: {what}, and there is no terminal to ask on.", hint=hint, code="needs_approval")

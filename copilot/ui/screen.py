@@ -22,7 +22,7 @@ from copilot.core.events import (
 )
 from copilot.core.folding import FoldedStream, folded
 from copilot.core.outcome import Outcome
-from copilot.core.plan import EditFile, Plan, Rehearsal, UseTool
+from copilot.core.plan import EditFile, Grounds, Plan, Rehearsal, UseTool
 from copilot.core.text import first_few, printable, progress_line, shorten, styled, width
 from copilot.ipc.caller import Caller
 
@@ -75,7 +75,10 @@ class Screen:
             case Streamed(text, may_fold) if text and not self._caller.request.as_json:
                 self._show_answer(printable(text.replace("\r", "")), may_fold)
             case Proposed(plan):
-                self._line("\n".join(self._plan_lines(plan) + self._rehearsal_lines(plan.rehearsal)))
+                lines = self._plan_lines(plan) + self._rehearsal_lines(plan.rehearsal)
+                if plan.grounds is Grounds.GUESS:
+                    lines.append(self.prose("yellow", "This is a guess: check that it is what you meant."))
+                self._line("\n".join(lines))
             case StepStarted(command):
                 self._line(self.paint("bold", f"$ {command}"))
             case StepEnded(passed, summary):

@@ -15,7 +15,7 @@ from copilot.workflows.session import Session
 def needs_walls(session: Session, found: Found) -> bool:
     """Where this is false for an edited script, policy has the user asked instead."""
     gate, workspace = session.dispatcher.gate, session.workspace
-    if not (gate.auto and found.trial.passed) or session.dispatcher.steps.walls:
+    if not (gate.permissions.auto and found.trial.passed) or session.dispatcher.steps.walls:
         return False
     verdicts = [classify_edit(edit, _scope(session), unattended=True) for edit in found.fix.edits]
     verdicts += [

@@ -72,6 +72,12 @@ async def send_back(session: Session, why: str) -> Outcome:
 
 
 async def _carry_on(session: Session, *, may_offer: bool) -> Outcome:
+    gate, limits = session.dispatcher.gate, Limits.of(session.state.request)
+    with gate.permitting(gate.permissions.limited_by(lambda step: _against_the_request(session, limits, step))):
+        return await _run_the_agent(session, may_offer=may_offer)
+
+
+async def _run_the_agent(session: Session, *, may_offer: bool) -> Outcome:
     loop = await _loop_for(session)
     state = session.state
     state.status, state.run_began_ns = "running", session.dispatcher.journal.run.began_ns
@@ -163,7 +169,6 @@ async def _loop_for(session: Session) -> Loop:
     )
     facts = known.describe(min(8000, window // 3))
     limits = Limits.of(session.state.request)
-    dispatcher.gate.further_judge = lambda step: _against_the_request(session, limits, step)
     dispatcher.steps.carries_state = True
     session.kept_changes = dispatcher.journal.mark()
 

@@ -16,7 +16,7 @@ from copilot.workflows.flow.plan import FlowPlan
 from copilot.workflows.flow.running import Overtaken, Run
 from copilot.workflows.flow.underway import Flow, Flows
 from copilot.workflows.session import Session
-from copilot.workflows.tool_call import act_directly
+from copilot.workflows.tool_call import acting_directly
 
 
 async def serve(session: Session) -> Outcome:
@@ -38,18 +38,19 @@ async def serve(session: Session) -> Outcome:
         return _nothing_to_run(job.plan, wanted)
     if dry_run:
         return Outcome(data=job.plan.report() | {"dry_run": True}, suggestion="Dry run: nothing was run.")
-    return await _carry_out(Run(session, job, act_directly(session)), flows, Flow(job), wanted)
+    with acting_directly(session) as caller:
+        return await _carry_out(Run(session, job, caller), flows, Flow(job), wanted)
 
 
 async def _after_a_pull(session: Session, flows: Flows, flow: Flow, wanted: Wanted) -> Outcome:
     dispatcher = session.dispatcher
-    act_directly(session)
     dispatcher.steps.variables = {**dict.fromkeys(session.request.env), **flow.env}
     # The user goes on editing meanwhile, and `shco undo` would take their work for the flow's.
     dispatcher.journal.takes_checkpoints = False
     failed = last_failure(dispatcher.residents.history.recent(flow.shell_id))
     _show(session, flow.job.plan)
-    outcome = await _carry_out(Run(session, flow.job, "flow", failed), flows, flow, wanted)
+    with acting_directly(session):
+        outcome = await _carry_out(Run(session, flow.job, "flow", failed), flows, flow, wanted)
     line = " ".join(filter(None, (outcome.message, outcome.suggestion)))
     if outcome.error_code != "cancelled":
         flows.tell(flow, f"{'✓' if outcome.status == 'success' else '✗'} {line}")

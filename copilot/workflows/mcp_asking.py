@@ -18,8 +18,6 @@ _WITH_NOBODY = (
 
 
 def act_for_a_program(dispatcher: Dispatcher) -> None:
-    """As under `??!`, since the caller's own client does the routine asking."""
-    dispatcher.unasked, dispatcher.gate.auto = Effect.WRITE, True
     dispatcher.gate.approve, dispatcher.gate.emit = partial(_approve, dispatcher), partial(_tell, dispatcher)
     dispatcher.trail = replace(dispatcher.trail, emit=dispatcher.gate.emit)
 

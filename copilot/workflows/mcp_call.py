@@ -48,7 +48,7 @@ async def serve(session: Session) -> Outcome:
     act_for_a_program(dispatcher)
     offer = Offer(dispatcher.toolbox, options.groups, options.tools)
     try:
-        with minding_written_code(dispatcher):
+        with dispatcher.gate.permitting(dispatcher.gate.permissions.for_a_program()), minding_written_code(dispatcher):
             outcome = await _act(dispatcher, offer, options)
     except CopilotError as error:
         outcome = outcome_of_failure(error)

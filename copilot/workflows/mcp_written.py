@@ -36,8 +36,8 @@ def minding_written_code(dispatcher: Dispatcher) -> Iterator[None]:
             return READS
         return judge_detours(step.command, gate.scope(step), list(filter(gate.workspace.contains, with_this_run())))
 
-    gate.further_judge = judge
     try:
-        yield
+        with gate.permitting(gate.permissions.limited_by(judge)):
+            yield
     finally:
         written.files = with_this_run()

@@ -65,9 +65,10 @@ async def fix_crash(session: Session, decoded: Decoded, root: Path, attachment: 
     if not (flash and attachment and attachment.is_attached and not attachment.stop):
         return unproven
     # Policy takes `make flash` for a part of the build.
-    session.dispatcher.gate.further_judge = lambda step: risky("replaces the board's firmware")
+    gate = session.dispatcher.gate
     try:
-        plan = await session.dispatcher.clear(Plan("", (RunCommand(flash, root),), "Flash it?"), by="rule")
+        with gate.permitting(gate.permissions.limited_by(lambda step: risky("replaces the board's firmware"))):
+            plan = await session.dispatcher.clear(Plan("", (RunCommand(flash, root),), "Flash it?"), by="rule")
     except Refused:
         return unproven
     step = plan.steps[0]

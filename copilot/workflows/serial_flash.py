@@ -14,7 +14,7 @@ from copilot.tools.serial_ports import SerialPorts
 from copilot.tools.serial_ports.attachment import Attachment
 from copilot.tools.serial_ports.flashers import flasher_in, ports_among
 from copilot.workflows.session import Session
-from copilot.workflows.tool_call import act_directly
+from copilot.workflows.tool_call import acting_directly
 
 RECONNECT_S = 5
 
@@ -28,7 +28,8 @@ async def flash_command(session: Session, words: list[str], port: str) -> Outcom
         command, cwd = project.commands()[1], project.root
     if not command:
         raise UsageError("There is no command to flash with.", hint="For example: shco serial flash -- idf.py flash")
-    plan = await session.dispatcher.clear(Plan("", (RunCommand(command, cwd),)), by=act_directly(session))
+    with acting_directly(session) as caller:
+        plan = await session.dispatcher.clear(Plan("", (RunCommand(command, cwd),)), by=caller)
     step = plan.steps[0]
     assert isinstance(step, RunCommand)
     named = [ports.spelled_out(port, cwd)] if port else ports_among(words)

@@ -9,7 +9,7 @@ from copilot.skills.engine import plan_of, run_skill
 from copilot.skills.library import Library
 from copilot.skills.typed_input import input_from
 from copilot.workflows.session import Session, step_data
-from copilot.workflows.tool_call import act_directly
+from copilot.workflows.tool_call import acting_directly
 
 
 async def serve(session: Session) -> Outcome:
@@ -20,8 +20,9 @@ async def serve(session: Session) -> Outcome:
         return await install(session)
     library = await asyncio.to_thread(Library.around, session.paths, session.workspace.root)
     if action == "pull":
-        skill, by = library.get("git-pull-with-check"), act_directly(session)
-        return await run_skill(dispatcher, skill, options, by=by, library=library, shows_plan=False)
+        skill = library.get("git-pull-with-check")
+        with acting_directly(session) as caller:
+            return await run_skill(dispatcher, skill, options, by=caller, library=library, shows_plan=False)
     library, skill = await asyncio.to_thread(library.named, options["skill"], session.cwd)
     dispatcher.journal.run.title = f"shco skill run {skill.name}"
     given = input_from(options["words"], skill.machine.input_schema) if skill.machine else {}
@@ -30,7 +31,8 @@ async def serve(session: Session) -> Outcome:
         dispatcher.gate.emit(Proposed(plan))
         data = {"dry_run": True, "steps": [step_data(step) for step in plan.steps]}
         return Outcome(data=data, suggestion="Dry run: nothing was changed.")
-    outcome = await run_skill(dispatcher, skill, given, by=act_directly(session), library=library)
+    with acting_directly(session) as caller:
+        outcome = await run_skill(dispatcher, skill, given, by=caller, library=library)
     if not skill.machine:
         dispatcher.gate.emit(Streamed(skill.instructions + "\n"))
         return replace(outcome, suggestion="This skill is instructions, for you or an agent to follow.")

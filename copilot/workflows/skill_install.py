@@ -9,7 +9,7 @@ from pathlib import Path
 from copilot.core.errors import CopilotError, Refused
 from copilot.core.events import Proposed
 from copilot.core.outcome import Outcome
-from copilot.core.plan import Effect, Plan, Step, UseTool
+from copilot.core.plan import Plan, Step, UseTool
 from copilot.policy.scope import risky
 from copilot.skills.describing import abilities
 from copilot.skills.installing import is_repository, put_in_place, skills_in, stage
@@ -19,7 +19,7 @@ from copilot.skills.validation import warnings_about
 from copilot.tools.tool import Action, Arguments, Data, Tool, ToolContext, ToolFailed
 from copilot.tools.trail import Call
 from copilot.workflows.session import Session
-from copilot.workflows.tool_call import act_directly
+from copilot.workflows.tool_call import acting_directly
 
 _CLONE_TIMEOUT_S = 300
 
@@ -30,7 +30,12 @@ class _Installing(Arguments):
 
 
 async def install(session: Session) -> Outcome:
-    options, caller = session.request.options, act_directly(session)
+    with acting_directly(session) as caller:
+        return await _install(session, caller)
+
+
+async def _install(session: Session, caller: str) -> Outcome:
+    options, gate = session.request.options, session.dispatcher.gate
     session.paths.prepare_runtime()
     with tempfile.TemporaryDirectory(dir=session.paths.runtime) as scratch:
         source = await _fetched(session, options["source"], Path(scratch, "source"), caller)
@@ -43,10 +48,9 @@ async def install(session: Session) -> Outcome:
         home = user_folder(session.paths)
         if not options["force"] and (there := [skill.name for skill in skills if os.path.lexists(home / skill.name)]):
             raise CopilotError(f"{there[0]} is installed already.", hint="--force replaces it.", code="exists")
-        if not options["yes"]:
-            session.dispatcher.unasked = Effect.READ
         try:
-            data |= await _copy(session, skills, home, caller)
+            with gate.permitting(gate.permissions if options["yes"] else gate.permissions.asking_before_writes()):
+                data |= await _copy(session, skills, home, caller)
         except Refused as refusal:
             is_unasked = refusal.code == "needs_approval" and caller == "script"
             refusal.hint = "Read the above, then add --yes." if is_unasked else refusal.hint

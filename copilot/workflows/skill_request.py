@@ -88,15 +88,15 @@ class SkillRequest:
         heading = UseTool(" ".join(["skill", skill.name, *words]), READS if skill.machine.read_only else WRITES)
         plan = Plan("", (heading, *plan_of(skill, given, dispatcher.context()).steps))
         agreed = await self._agreed_steps(plan)
-        dispatcher.unasked = max(dispatcher.unasked, Effect.WRITE)
-        outcome = await run_skill(
-            dispatcher, skill, given, by="model", shows_plan=False, library=self.library, agreed=agreed
-        )
+        with dispatcher.gate.permitting(dispatcher.gate.permissions.agreed_up_to(Effect.WRITE)):
+            outcome = await run_skill(
+                dispatcher, skill, given, by="model", shows_plan=False, library=self.library, agreed=agreed
+            )
         return replace(outcome, data=outcome.data | {"skill": skill.name})
 
     async def _agreed_steps(self, plan: Plan) -> tuple[Step, ...]:
         """Where nobody was asked, each step is still judged as it comes."""
         dispatcher = self.session.dispatcher
         gate = replace(dispatcher.gate, names=ScriptNames())
-        leave = await gate.clear(plan, dispatcher.unasked if gate.auto else None)
+        leave = await gate.clear(plan, is_answer=True)
         return plan.steps if leave.approval == "user" else ()

@@ -135,7 +135,8 @@ class Driver:
 
 
 def driver_for(context: ToolContext, pane: Pane, verdict: Verdict) -> Driver:
-    return Driver(context, pane, max(verdict.effect, context.dispatcher.unasked if context.dispatcher else Effect.READ))
+    unasked = context.dispatcher.gate.permissions.unasked if context.dispatcher else Effect.READ
+    return Driver(context, pane, max(verdict.effect, unasked))
 
 
 def restart_command(pane: Pane) -> str:

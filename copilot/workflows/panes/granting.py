@@ -50,8 +50,9 @@ async def grant(session: Session, wishes: list[Wish]) -> Outcome | None:
         if not (order := await _order_for(session, view, wish, orders)):
             return None
         orders.append(order)
-    await _get_leave(session, orders)
-    return await _Errand(session, view).carry_out(orders)
+    gate, agreed = session.dispatcher.gate, await _get_leave(session, orders)
+    with gate.permitting(gate.permissions.agreed_up_to(agreed)):
+        return await _Errand(session, view).carry_out(orders)
 
 
 async def _order_for(session: Session, view: PaneView, wish: Wish, earlier: list[_Order]) -> _Order | None:
@@ -96,15 +97,16 @@ async def _command_for(session: Session, words: str, folder: Path) -> str | None
     return None if await session.has_agent() else await written_command(session, words)
 
 
-async def _get_leave(session: Session, orders: list[_Order]) -> None:
+async def _get_leave(session: Session, orders: list[_Order]) -> Effect:
+    """Returns the worst class that has been agreed to."""
     dispatcher, steps = session.dispatcher, list[Step]()
     for order in orders:
         tool = await dispatcher.toolbox.find(order.tool, dispatcher.context())
         action = await tool.prepare(checked(tool.arguments, order.arguments), dispatcher.context())
         steps.append(UseTool("in a new pane: follow its log", OPENS) if order.follows_the_log else action.step)
-    is_free = dispatcher.gate.auto or all(order.tool == "watch_pane" for order in orders)
-    leave = await dispatcher.gate.clear(Plan("", tuple(steps), "Go ahead?"), dispatcher.unasked if is_free else None)
-    dispatcher.unasked = max(dispatcher.unasked, leave.verdict.effect)
+    only_watches = all(order.tool == "watch_pane" for order in orders)
+    leave = await dispatcher.gate.clear(Plan("", tuple(steps), "Go ahead?"), is_answer=not only_watches)
+    return leave.verdict.effect
 
 
 class _Errand:
@@ -171,10 +173,7 @@ class _Errand:
         (server, started), dispatcher = self._started, self._session.dispatcher
         command = await asyncio.to_thread(log_command, server, started, Path(server.cwd), self._began_s)
         # This was agreed to, and only reads. Policy cannot tell that of a `shco` command.
-        usual, dispatcher.unasked = dispatcher.unasked, Effect.RISKY
-        try:
+        with dispatcher.gate.permitting(dispatcher.gate.permissions.agreed_up_to(Effect.RISKY)):
             data = await self._call("open_pane", order.arguments | {"command": command, "cwd": server.cwd})
-        finally:
-            dispatcher.unasked = usual
         dispatcher.gate.emit(StepEnded(True, f"`{shorten(command, 60)}` is running in {data['pane']}."))
         return data

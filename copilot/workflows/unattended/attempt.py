@@ -16,7 +16,7 @@ from copilot.policy.scope import risky
 from copilot.tools.trail import Call
 from copilot.workflows.lifecycle import attend
 from copilot.workflows.session import Session
-from copilot.workflows.tool_call import act_directly
+from copilot.workflows.tool_call import acting_directly
 from copilot.workflows.unattended.description import spending
 from copilot.workflows.unattended.order import Order
 from copilot.workflows.unattended.record import Record, RunFolder, forget_old_runs
@@ -63,7 +63,12 @@ def _record_for(order: Order, folder: RunFolder, ledger: Ledger) -> Record:
 
 
 async def _carry_out(run: Run, session: Session) -> Outcome:
-    record, caller = run.record, act_directly(session)
+    with acting_directly(session) as caller:
+        return await _work_and_publish(run, session, caller)
+
+
+async def _work_and_publish(run: Run, session: Session, caller: str) -> Outcome:
+    record = run.record
     await _clear_with_the_user(session, record.order)
     if record.stage in ("begun", "solved"):
         await run.work_and_commit()
@@ -85,7 +90,7 @@ async def _clear_with_the_user(session: Session, order: Order) -> None:
     settings = session.model.settings.run
     if order.agent or settings.sandbox != "bubblewrap" or settings.allow_network:
         step = UseTool(f"carry out unattended: {order.title}", risky("reaches beyond the sandbox"))
-        await session.dispatcher.gate.clear(Plan("", (step,)), session.dispatcher.unasked, show=False)
+        await session.dispatcher.gate.clear(Plan("", (step,)), show=False)
 
 
 def _concluded(run: Run, outcome: Outcome) -> Outcome:

@@ -42,7 +42,7 @@ class Work:
     async def _approve(self, plan: Plan, verdict: Verdict) -> Plan:
         """Behind walls, what policy would ask about can do no harm. The request's own limits hold either way."""
         gate = self._session.dispatcher.gate
-        is_ruled_out = any(gate.further_judge(step).effect > Effect.WRITE for step in plan.steps)
+        is_ruled_out = any(gate.permissions.against_limits(step).effect > Effect.WRITE for step in plan.steps)
         if self._is_walled and not is_ruled_out and verdict.effect is Effect.RISKY:
             return plan
         raise Refused(f"Refused, with nobody to ask: this {verdict.reason}.", hint="Find another way.")
@@ -56,15 +56,13 @@ class Work:
             "cwd": str(root / fields["folder"]),
             "timeout_s": fields["timeout_s"],
         }
-        unasked, dispatcher.unasked = dispatcher.unasked, Effect.RISKY
         self._checks.add(fields["command"])
         try:
-            data = await dispatcher.call(Call("run_shell", arguments, "script"), most_tokens=_CHECK_TOKENS)
+            with dispatcher.gate.permitting(dispatcher.gate.permissions.agreed_up_to(Effect.RISKY)):
+                data = await dispatcher.call(Call("run_shell", arguments, "script"), most_tokens=_CHECK_TOKENS)
         except ToolFailed as failure:
             said = "" if failure.code == "command_failed" else f"\n{failure}"
             data = {"exit_code": TIMED_OUT} | failure.data | {"output": f"{failure.data.get('output', '')}{said}"}
-        finally:
-            dispatcher.unasked = unasked
         self.note_products()
         return {"exit_code": data.get("exit_code", 0), "output": data.get("output") or ""}
 
@@ -77,8 +75,10 @@ class Work:
         failure = told and Failure(
             told["command"], self._session.workspace.root / told["folder"], told["exit_code"], told["output"]
         )
+        gate = self._session.dispatcher.gate
         try:
-            outcome = await self._solve(failure, fields["why"])
+            with gate.permitting(gate.permissions.for_a_pull_request()):
+                outcome = await self._solve(failure, fields["why"])
         finally:
             self.note_products()
         unfinished = outcome.message if outcome.status != "success" else ""
