@@ -55,7 +55,8 @@ def test_c_and_its_build_files(mended, command, files, expected):
     ],
 )
 def test_rust(mended, code, expected):
-    assert expected in mended("rustc --edition 2021 --emit=metadata main.rs", {"main.rs": code, "b.rs": "fn f() {}\n"})
+    manifest = '[package]\nname = "a"\nversion = "0.1.0"\nedition = "2021"\n'
+    assert expected in mended("cargo check", {"Cargo.toml": manifest, "src/main.rs": code, "src/b.rs": "fn f() {}\n"})
 
 
 def test_a_crate_of_the_workspace_is_listed_with_its_feature(mended):

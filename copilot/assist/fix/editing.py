@@ -7,19 +7,27 @@ from dataclasses import replace
 from copilot.assist.fix.fix import Fix
 from copilot.assist.fix.situation import Situation
 from copilot.assist.fix.source import Source, is_test, with_imports
+from copilot.assist.fix.users_work import undoes_users_work
 from copilot.context.errors import Kind
 from copilot.context.project import makefile
 from copilot.core.files import read_text_or_empty
+from copilot.core.plan import EditFile, Grounds
 
 Changes = Mapping[Source, str | Sequence[str]]
 
 
 def edited(situation: Situation, diagnosis: str, changes: Changes, *, needs_proof: bool = False) -> Iterator[Fix]:
-    """Each file with its new text or lines. There is no fix if nothing differs."""
+    """Each file with its new text or lines. There is no fix if nothing differs, or if it undoes the user's work."""
     new = {source: text.split("\n") if isinstance(text, str) else list(text) for source, text in changes.items()}
     edits = [source.edit(lines) for source, lines in new.items() if lines != list(source.lines)]
-    if edits:
-        yield rebuilding(situation, Fix(diagnosis, situation.command, needs_proof=needs_proof).with_edits(edits))
+    if edits and not any(undoes_users_work(situation, edit) for edit in edits):
+        yield with_edits(situation, diagnosis, edits, is_guess=needs_proof)
+
+
+def with_edits(situation: Situation, diagnosis: str, edits: Sequence[EditFile], *, is_guess: bool = False) -> Fix:
+    grounds = Grounds.GUESS if is_guess else Grounds.CERTAIN
+    fix = Fix(diagnosis, situation.command, needs_proof=is_guess, grounds=grounds)
+    return rebuilding(situation, fix.with_edits(edits))
 
 
 def rebuilding(situation: Situation, fix: Fix) -> Fix:

@@ -233,7 +233,6 @@ RULES: tuple[Rule, ...] = (
     c_code.not_declared_here,
     fixits.c_fixit,
     rust_fixits.rust_fixit,
-    fixits.rust_help,
     rust.rust_item_private,
     python_syntax.python_syntax,
     brackets.misread_line,

@@ -7,10 +7,9 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import suppress
 
-from copilot.assist.fix.diagnostics import Diagnostic, diagnostics, plainly_quoted
+from copilot.assist.fix.diagnostics import Diagnostic, diagnostics
 from copilot.assist.fix.editing import edited
 from copilot.assist.fix.fix import Fix
-from copilot.assist.fix.references import own_source
 from copilot.assist.fix.situation import Situation
 from copilot.assist.fix.source import Source
 
@@ -24,7 +23,6 @@ EVASIVE = re.compile(
     r"/\*.*\*/|todo!|unimplemented!|unreachable!|#!?\[allow|\bunsafe\b|let _ =|Box::leak|\bstatic mut\b"
     r"|prefix it with an underscore|if this is intentional|ignore the|to silence|new binding|a type parameter"
 )
-_RUST_LINE = re.compile(r" *(\d+) ([|+~-])(?: (.*))?")
 
 
 def c_fixit(situation: Situation) -> Iterator[Fix]:
@@ -97,60 +95,3 @@ def applied(source: Source, spans: list[Span]) -> str:
     for line, column, last, end, text in reversed(spans):
         content = content[: starts[line] + column] + text.encode("latin-1") + content[starts[last] + end :]
     return content.decode(errors="surrogateescape")
-
-
-def rust_help(situation: Situation) -> Iterator[Fix]:
-    """For rustc without cargo, which leaves only the log."""
-    found = [one for one in diagnostics(situation) if one.source.language == "rust"] if situation.said("help: ") else []
-    for first in found[:1]:
-        for advice, source, lines in (*_inline_help(first), *_drawn_help(situation, first)):
-            new = "\n".join(line for line in lines if line not in source.lines)
-            if not (EVASIVE.search(f"{advice}\n{new}") or "similar name" in advice):
-                yield from edited(situation, f"{_brief(first.message)}. rustc says: {advice}.", {source: lines})
-
-
-def _inline_help(found: Diagnostic) -> Iterator[tuple[str, Source, list[str]]]:
-    """A help that stands under the marks of the text that it replaces."""
-    lines, number, quoted, marks = found.source.lines, 0, "", ""
-    for line in found.detail.splitlines():
-        if code := _RUST_LINE.fullmatch(line):
-            number, quoted, marks = int(code[1]) - 1, code[3] or "", ""
-            continue
-        drawn = line.partition("| ")[2]
-        marks = marks or drawn
-        advice = re.search(r"help: (.+?)(?:: `(.*)`)?$", drawn)
-        if not advice or number >= len(lines) or lines[number].expandtabs(4) != quoted:
-            continue
-        if token := re.match(r"add `(.)` here", advice[1]):
-            yield advice[1], found.source, [*lines[:number], lines[number] + token[1], *lines[number + 1 :]]
-        spans = list(re.finditer(r"\^+|-+", re.split(r"[a-z`]", marks)[0]))
-        span = next((span for span in spans if span.start() == advice.start()), spans[-1] if spans else None)
-        if span and (advice[2] is not None or advice[1].startswith("remove")):
-            text = quoted[: span.start()] + (advice[2] or "") + quoted[span.end() :]
-            yield advice[1], found.source, [*lines[:number], text, *lines[number + 1 :]]
-
-
-def _drawn_help(situation: Situation, found: Diagnostic) -> Iterator[tuple[str, Source, list[str]]]:
-    """A help that shows the new lines. Its alternatives are set apart by an empty gutter."""
-    for advice, body in re.findall(r"(?m)^help: (.+)\n((?:[ \d.].*\n?)+)", found.detail):
-        elsewhere = re.search(r"--> (.+?):\d+", body)
-        source = own_source(situation, elsewhere[1]) if elsewhere else found.source
-        for alternative in re.split(r"(?m)^ +\|$", body) if source else ():
-            rows = [
-                (int(row[1]) - 1, row[2], row[3] or "")
-                for row in map(_RUST_LINE.fullmatch, alternative.splitlines())
-                if row
-            ]
-            is_marked = any(mark != "|" for _, mark, _ in rows) or re.search(r"(?m)^ +\| +[+~]", alternative)
-            if source and rows and is_marked and not any(text.lstrip().startswith("...") for *_, text in rows):
-                yield plainly_quoted(advice).replace("'", "`"), source, _redrawn(source, rows)
-
-
-def _redrawn(source: Source, rows: list[tuple[int, str, str]]) -> list[str]:
-    """Removed lines have their old numbers, and all others their new ones."""
-    removed = {number for number, mark, _ in rows if mark == "-"}
-    lines = [line for number, line in enumerate(source.lines) if number not in removed]
-    for number, mark, text in rows:
-        if mark != "-":
-            lines[number : number + (mark != "+")] = [text]
-    return lines

@@ -1,7 +1,8 @@
 """rustc's own suggestions. cargo keeps them as JSON beside each build, so nothing has to run again."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -12,35 +13,62 @@ from copilot.assist.fix.references import own_source
 from copilot.assist.fix.rules.fixits import EVASIVE, Span, applied
 from copilot.assist.fix.situation import Situation
 from copilot.assist.fix.source import Source
+from copilot.assist.fix.users_work import rewritten_lines, undoes_users_work
 from copilot.context.project import json_table, nearest, table
 from copilot.core.files import REHEARSED, read_text_or_empty
 
 _MOST_REPORTS = 2000
 _NEWEST_REPORTS = 4
 _MOST_SUGGESTIONS = 6
+_MOST_ERRORS = 60
+_ONE_IMPORT = re.compile(r"consider importing this|perhaps you want to import it")
+_NEEDS_MUT = ("E0384", "E0596")
 
-Suggestion = tuple[str, dict[Source, list[Span]]]
+
+@dataclass(frozen=True)
+class Suggestion:
+    advice: str
+    spans: dict[Source, list[Span]]
+    is_sure: bool
 
 
 def rust_fixit(situation: Situation) -> Iterator[Fix]:
-    if not situation.said(r"^error.*\n +--> .*\.rs:"):
-        return
-    errors = [error for error in _recorded(situation) if str(error.get("message")) in situation.telling_output]
-    offers = [(error, list(_suggestions(situation, error))) for error in errors[:60]]
-    sure = [found[0] for error, found in offers if len(found) == 1 and "MachineApplicable" in str(error["children"])]
+    if situation.said(r"^error.*\n +--> .*\.rs:"):
+        yield from suggested_by_rustc(situation, _recorded(situation))
+
+
+def suggested_by_rustc(situation: Situation, reports: Iterable[dict[str, Any]]) -> Iterator[Fix]:
+    """Those that rustc or clippy is sure of, all at once. Then, as guesses, the others for the first error."""
+    output = situation.failure.output or ""
+    errors = [one for one in reports if one.get("level") == "error" and str(one.get("message")) in output]
+    offers = [
+        (error, [one for one in _suggestions(situation, error) if not _bends_the_change(situation, error, one)])
+        for error in errors[:_MOST_ERRORS]
+    ]
+    sure = [(error, found[0]) for error, found in offers if len(found) == 1 and found[0].is_sure]
     if len(sure) > 1:
-        yield from _fix(situation, "rustc's own fixes for several errors.", sure)
+        yield from _fix(situation, "rustc can put right several of its errors.", [one for _, one in sure])
     for error, found in [offer for offer in offers if offer[1]][:1]:
-        for suggestion in found[:_MOST_SUGGESTIONS]:
-            yield from _fix(situation, f"{error['message']}. rustc says: {suggestion[0]}.", [suggestion])
+        for one in found[:_MOST_SUGGESTIONS]:
+            diagnosis = f"{error['message']}. rustc says: {one.advice}."
+            yield from _fix(situation, diagnosis, [one], is_guess=len(found) > 1 or not one.is_sure)
 
 
-def _fix(situation: Situation, diagnosis: str, suggestions: list[Suggestion]) -> Iterator[Fix]:
+def _bends_the_change(situation: Situation, error: dict[str, Any], suggestion: Suggestion) -> bool:
+    """Where a line that the user rewrote does not suit older code, it is the older code that has to follow."""
+    code = str(table(error, "code").get("code"))
+    edits = [source.edit(applied(source, sorted(spans)).split("\n")) for source, spans in suggestion.spans.items()]
+    is_mismatch = re.fullmatch(r"E\d+", code) and code not in _NEEDS_MUT
+    return any(undoes_users_work(situation, one) or (is_mismatch and rewritten_lines(situation, one)) for one in edits)
+
+
+def _fix(situation: Situation, diagnosis: str, parts: list[Suggestion], *, is_guess: bool = False) -> Iterator[Fix]:
     spans: dict[Source, set[Span]] = {}
-    for _, changes in suggestions:
-        for source, its in changes.items():
+    for part in parts:
+        for source, its in part.spans.items():
             spans.setdefault(source, set()).update(its)
-    return edited(situation, diagnosis, {source: applied(source, sorted(its)) for source, its in spans.items()})
+    changes = {source: applied(source, sorted(its)) for source, its in spans.items()}
+    return edited(situation, diagnosis, changes, needs_proof=is_guess)
 
 
 def _recorded(situation: Situation) -> Iterator[dict[str, Any]]:
@@ -71,14 +99,15 @@ def _suggestions(situation: Situation, error: dict[str, Any]) -> Iterator[Sugges
         for parts in [[span] for span in spans] if are_alternatives else [spans]:
             new = "\n".join(span["suggested_replacement"] for span in parts)
             is_vague = any(span.get("suggestion_applicability") == "HasPlaceholders" for span in parts)
-            if is_vague or EVASIVE.search(f"{advice}\n{new}") or "similar name" in advice:
+            if is_vague or EVASIVE.search(f"{advice}\n{new}") or "similar" in advice:
                 continue
             placed = [_placed(situation, span) for span in parts]
             changes: dict[Source, list[Span]] = {}
             for source, span in filter(None, placed):
                 changes.setdefault(source, []).append(span)
             if placed and all(placed):
-                yield advice, changes
+                is_sure = all(span.get("suggestion_applicability") == "MachineApplicable" for span in parts)
+                yield Suggestion(advice, changes, is_sure or bool(_ONE_IMPORT.search(advice)))
 
 
 def _placed(situation: Situation, span: dict[str, Any]) -> tuple[Source, Span] | None:
