@@ -45,7 +45,7 @@ def wait_until(condition, describe=lambda: "", patience_s=PATIENCE_S):
 class Machine:
     """A scratch HOME with one project folder. `sandboxed` confines its shells, for commands that a real model wrote."""
 
-    def __init__(self, *, sandboxed=False, readable=()):
+    def __init__(self, *, sandboxed=False, readable=(), hidden=()):
         self.root = Path(tempfile.mkdtemp(prefix="shco-")).resolve()
         self.home = self.root / "home"
         self.project = self.home / "work" / "project"
@@ -68,7 +68,7 @@ class Machine:
             "npm_config_offline": "true",
             "npm_config_update_notifier": "false",
         }
-        self._sandbox = _sandbox(self.root, readable) if sandboxed else []
+        self._sandbox = _sandbox(self.root, readable, hidden) if sandboxed else []
         self._server = None
 
     def __enter__(self):
@@ -162,12 +162,14 @@ class Machine:
             return self.tmux("-N", "show", "-g", "escape-time")
 
 
-def _sandbox(root, readable):
+def _sandbox(root, readable, hidden):
     """Only the scratch folder can be written, and there is no network and none of the host's sockets."""
     command = ["bwrap", "--unshare-all", "--die-with-parent", "--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc"]
     command += ["--tmpfs", "/tmp", "--tmpfs", "/run", "--tmpfs", "/var/tmp"]
     for path in (sys.prefix, Path(__file__).parents[2], *readable):
         command += ["--ro-bind", str(path), str(path)]
+    for path in hidden:
+        command += ["--tmpfs", str(path)]
     return [*command, "--bind", str(root), str(root), "--"]
 
 

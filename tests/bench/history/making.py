@@ -1,0 +1,71 @@
+"""Proves candidates in the order that they come, and keeps those that qualify."""
+
+import time
+
+from tests.bench.history.candidates import History
+from tests.bench.history.case import COMMITTED, cases_in
+from tests.bench.history.checkout import Unusable, checkout_for
+from tests.bench.history.git import GitError, apply
+
+PATIENCE_S = 60
+# The shell's codes for a command that cannot be run at all.
+_NOT_RUN = (126, 127)
+
+
+def make(clone, recipe, folder, kinds, *, count, attempts, seconds):
+    """Yields a line for each attempt. These are kept in the folder too, so that a later call goes on from there."""
+    folder.mkdir(parents=True, exist_ok=True)
+    record = folder / f"{clone.name}.tried"
+    record.touch()
+    with checkout_for(recipe, patience_s=PATIENCE_S, readable=[clone]) as checkout:
+        history = History(clone, recipe, checkout.machine.root / "history.git")
+        for kind in kinds:
+            tried = {line.partition(":")[0] for line in record.read_text().splitlines()}
+            made = [case for case in cases_in([folder]) if case.clone == clone]
+            ends, left = time.monotonic() + seconds, attempts
+            for case, commands in _committed(history, made) if kind == COMMITTED else history.candidates(kind):
+                if sum(one.kind == kind for one in made) >= count or not left or time.monotonic() > ends:
+                    break
+                is_used = any(one.origin == case.origin and (kind != COMMITTED or one.kind == kind) for one in made)
+                if is_used or case.name in tried:
+                    continue
+                left -= 1
+                try:
+                    case.command, log = _prove(case, commands, checkout, history.copy)
+                except (Unusable, GitError) as reason:
+                    line = f"{case.name}: {str(reason).splitlines()[0]}"
+                else:
+                    case.save(folder / case.name, history.copy, log.replace(str(checkout.project), "$PROJECT"))
+                    made.append(case)
+                    line = f"{case.name}: made, for `{case.command}`"
+                with record.open("a") as file:
+                    print(line, file=file)
+                yield line
+
+
+def _committed(history, made):
+    for source in made:
+        if source.kind == "half-done" and (case := history.committed(source)):
+            yield case, [source.command]
+
+
+def _prove(case, commands, checkout, objects):
+    """The first command that fails and that the real change makes pass, with what it printed."""
+    reason = "nothing fails"
+    checkout.lay_out(case, borrowing_from=objects)
+    for command in commands:
+        failure = checkout.run(command)
+        if not failure or failure.returncode in (0, *_NOT_RUN):
+            continue
+        apply(checkout.project, case.answer)
+        if checkout.passes(command):
+            if command != case.recipe.test and not checkout.passes(case.recipe.test):
+                raise Unusable("the wider tests fail with the real change")
+            if case.culprit:
+                checkout.lay_out(case.model_copy(update={"head": f"{case.culprit}^"}), borrowing_from=objects)
+                if not checkout.passes(command):
+                    raise Unusable("it failed before the culprit too")
+            return command, failure.stdout
+        reason = "it fails with the real change too"
+        checkout.lay_out(case, borrowing_from=objects)
+    raise Unusable(reason)
