@@ -15,11 +15,11 @@ class Repository:
     cwd: Path
     env: Mapping[str, str]
 
-    def ask(self, *arguments: str) -> str:
-        """What git printed, or nothing if it failed or is not installed."""
-        return os.fsdecode(self._output(arguments) or b"").rstrip("\n")
+    def ask(self, *arguments: str, fed: str = "", answers: tuple[int, ...] = (0,)) -> str:
+        """What git printed, or nothing if it is not installed, or its exit code is not one of `answers`."""
+        return os.fsdecode(self._output(arguments, os.fsencode(fed), answers) or b"").rstrip("\n")
 
-    def _output(self, arguments: tuple[str, ...], fed: bytes = b"") -> bytes | None:
+    def _output(self, arguments: tuple[str, ...], fed: bytes = b"", answers: tuple[int, ...] = (0,)) -> bytes | None:
         env = {**self.env, "GIT_OPTIONAL_LOCKS": "0", "GIT_TERMINAL_PROMPT": "0", "LC_ALL": "C"}
         try:
             finished = subprocess.run(
@@ -32,7 +32,7 @@ class Repository:
             )
         except (OSError, subprocess.TimeoutExpired):
             return None
-        return finished.stdout if finished.returncode == 0 else None
+        return finished.stdout if finished.returncode in answers else None
 
     def with_settings(self, settings: Sequence[tuple[str, str]]) -> "Repository":
         """Through the environment, after any that are there already."""

@@ -8,6 +8,7 @@ from copilot.assist.fix.fix import Fix
 from copilot.assist.fix.guards import objection
 from copilot.assist.fix.remembered import recollections
 from copilot.assist.fix.rules import fixes_for
+from copilot.assist.fix.rules.git_sync import is_settled_by_the_graph
 from copilot.assist.fix.source import Source, is_test
 from copilot.context.failure import Failure
 from copilot.core.errors import CopilotError
@@ -39,11 +40,15 @@ class Candidate:
 async def without_a_model(session: Session, failure: Failure) -> Iterator[Candidate]:
     """Lazy, and slow enough to belong in a thread."""
     foreseen = await session.dispatcher.residents.get(Foresight).foreseen(session.request.shell_id, failure)
+    situation = session.situation(failure)
 
     def candidates() -> Iterator[Candidate]:
+        if is_settled_by_the_graph(situation):
+            yield from (Candidate(fix, "rule", "rule") for fix in fixes_for(situation))
+            return
         yield from _remembered(session, failure) if session.dispatcher.settings.rehearsal.remember else ()
         yield from [Candidate(foreseen, "rule", "rule")] if foreseen else ()
-        yield from (Candidate(fix, "rule", "rule") for fix in fixes_for(session.situation(failure)))
+        yield from (Candidate(fix, "rule", "rule") for fix in fixes_for(situation))
 
     return candidates()
 

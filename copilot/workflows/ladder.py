@@ -6,6 +6,8 @@ from collections.abc import AsyncGenerator
 from contextlib import aclosing, nullcontext
 from dataclasses import replace
 
+from copilot.assist.fix.advice import advice
+from copilot.assist.fix.git_outcome import GitSnapshot
 from copilot.assist.fix.joining import fits, refitted
 from copilot.assist.fix.limits import Limits
 from copilot.assist.fix.references import references
@@ -99,6 +101,7 @@ class Ladder:
                 yield found
         try:
             self._furthest = search.furthest
+            await self._require_a_safe_fix()
             self._require_program()
             if search.furthest is self._failure and (self._failure.output is None or self._is_stale):
                 return
@@ -112,6 +115,11 @@ class Ladder:
             if search.halfway and (isinstance(error, ModelError) or error.code in ("not_fixed", "not_installed")):
                 yield search.halfway
             raise
+
+    async def _require_a_safe_fix(self) -> None:
+        if advised := await asyncio.to_thread(advice, self._session.situation(self._failure)):
+            state, _, next_step = advised.partition("\n")
+            raise CopilotError(f"Not fixed. {state}", hint=next_step, code="no_safe_fix")
 
     def _require_program(self) -> None:
         for invocation in unknown_programs(self._session.situation(self._furthest)):
@@ -141,11 +149,16 @@ class Ladder:
                 return True
             self._offered.update(part.identity for part in found.parts)
             before, is_on_trial = journal.mark(), bool(fix.edit) or not found.is_trusted or is_halfway
+            repository = await asyncio.to_thread(GitSnapshot.before, self._session.situation(self._failure), fix)
             try:
                 after = await self._carry_out(found, plan, in_shell=runs_in_the_shell(fix) and not is_confined)
             finally:
                 if is_on_trial:
                     self._unproven.add(before, by_command=runs_in_the_shell(fix) or is_confined)
+        if repository:
+            await asyncio.to_thread(repository.check, passed=not after.exit_code)
+        if fix.only_looks:
+            return not after.exit_code
         changed = journal.changed_since(before)
         if touched := self._off_limits(found, changed) or (is_confined and overstepped(self._session, changed)):
             self._session.note(f"That changed {touched}, so it does not count.")

@@ -29,7 +29,7 @@ LOCAL_EDIT = "perl -pi -e 's/^1$/one/' list\n"
         ("git pull", CLONE + "git branch --unset-upstream", "git pull --set-upstream origin main"),
         ("git pull", UPSTREAM_MOVED + LOCAL_EDIT, "git pull --autostash"),
         ("git pull", UPSTREAM_MOVED + LOCAL_COMMIT, "git pull --rebase"),
-        ("git push", UPSTREAM_MOVED + LOCAL_COMMIT, "git pull --rebase --autostash && git push"),
+        ("git push", UPSTREAM_MOVED + LOCAL_COMMIT + "git fetch", "git pull --rebase && git push"),
         (
             "git switch topic/search",
             UPSTREAM_MOVED + "git pull -q\n" + LOCAL_EDIT,

@@ -24,6 +24,8 @@ class Fix:
     # It is only shown once it has passed its rehearsal.
     needs_proof: bool = False
     grounds: Grounds = Grounds.CERTAIN
+    # `command` only brings what the rules need to know, as `git fetch` does. Then the failure is looked at anew.
+    only_looks: bool = False
 
     @property
     def edits(self) -> tuple[EditFile, ...]:

@@ -25,7 +25,7 @@ def joined(first: Fix, second: Fix, cwd: Path) -> Fix | None:
     changing = [edit for edit in edits.values() if edit.before != edit.after or edit.creates]
     needs_proof, grounds = first.needs_proof or second.needs_proof, min(first.grounds, second.grounds)
     fix = Fix(diagnosis, second.command, setup, folder=folder, needs_proof=needs_proof, grounds=grounds)
-    return fix.with_edits(changing)
+    return None if first.only_looks or second.only_looks else fix.with_edits(changing)
 
 
 def refitted(fix: Fix) -> Fix | None:

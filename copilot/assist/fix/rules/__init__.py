@@ -25,6 +25,7 @@ from copilot.assist.fix.rules import (
     git,
     git_slips,
     git_state,
+    git_sync,
     go_modules,
     imports,
     java,
@@ -89,8 +90,6 @@ RULES: tuple[Rule, ...] = (
     git_slips.branch_not_made,
     git.branch_exists_already,
     git.no_upstream,
-    git.local_edits_in_the_way,
-    git.diverged,
     git.nothing_staged,
     git_state.git_needs_a_flag,
     git_state.not_in_the_repository,
@@ -253,7 +252,7 @@ RULES: tuple[Rule, ...] = (
 
 
 def fixes_for(situation: Situation) -> Iterator[Fix]:
-    for rule in RULES:
+    for rule in [git_sync.refused_by_git] if git_sync.is_settled_by_the_graph(situation) else RULES:
         # Names from a log can be too long for a path, or lead into a folder that cannot be read,
         # and a line that a log names may no longer be there.
         with suppress(OSError, ValueError, IndexError):

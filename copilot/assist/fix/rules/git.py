@@ -5,12 +5,11 @@ import shlex
 from collections.abc import Iterator
 
 from copilot.assist.fix.fix import Fix
-from copilot.assist.fix.situation import Invocation, Situation
+from copilot.assist.fix.git_calls import git_calls, main_remote
+from copilot.assist.fix.situation import Situation
 from copilot.assist.fix.spelling import closest, meant
 from copilot.git.repository import Repository
-from copilot.policy.parse import Word
 
-_TAKES_VALUE = ("-C", "-c", "-m", "-b", "-B", "-X", "-s", "-n", "--message", "--onto")
 _EVERYDAY = frozenset(
     "add branch checkout cherry-pick clone commit diff fetch init log merge pull push rebase remote reset restore show"
     " stash status switch tag".split()
@@ -35,13 +34,6 @@ _ACTIONS = {
     "submodule": "add deinit foreach init status sync update",
     "worktree": "add list lock move prune remove",
 }
-
-
-def git_calls(situation: Situation, *subcommands: str) -> Iterator[tuple[Invocation, Word, list[Word]]]:
-    for invocation in situation.running("git"):
-        operands = invocation.operands(*_TAKES_VALUE)
-        if operands and (not subcommands or operands[0].text in subcommands):
-            yield invocation, operands[0], operands[1:]
 
 
 def word_from_another_tool(situation: Situation) -> Iterator[Fix]:
@@ -115,34 +107,6 @@ def no_upstream(situation: Situation) -> Iterator[Fix]:
             continue
         line = situation.with_inserted(invocation.words[-1], "--set-upstream", remote, branch)
         yield Fix(f"`{branch}` has no upstream branch to {subcommand.text}.", line)
-
-
-def main_remote(git: Repository) -> str | None:
-    remotes = git.remotes()
-    return "origin" if "origin" in remotes else remotes[0] if len(remotes) == 1 else None
-
-
-def local_edits_in_the_way(situation: Situation) -> Iterator[Fix]:
-    if not situation.said(r"local changes to the following|unstaged changes|uncommitted changes"):
-        return
-    for _, subcommand, _ in git_calls(situation, "pull", "merge", "rebase", "checkout", "switch", "cherry-pick"):
-        diagnosis = "Your local edits are in the way. This sets them aside, and puts them back after."
-        if subcommand.text in ("checkout", "switch", "cherry-pick"):
-            yield Fix(diagnosis, f"{situation.command} && git stash pop", "git stash")
-        else:
-            yield Fix(diagnosis, situation.with_inserted(subcommand, "--autostash"))
-
-
-def diverged(situation: Situation) -> Iterator[Fix]:
-    for _, subcommand, _ in git_calls(situation, "pull"):
-        if situation.said(r"divergent branches|Not possible to fast-forward") and "--ff-only" not in situation.command:
-            how = "--no-rebase" if "merge" in situation.request.lower() else "--rebase"
-            extra = ["--no-edit"] if how == "--no-rebase" else []
-            yield Fix("Your branch and its upstream have both moved.", situation.with_inserted(subcommand, how, *extra))
-    for _, _, rest in git_calls(situation, "push"):
-        if situation.said(r"\[rejected\].*\((?:fetch first|non-fast-forward)\)"):
-            pull = shlex.join(["git", "pull", "--rebase", "--autostash", *(word.text for word in rest)])
-            yield Fix("The remote has commits that you do not have.", situation.command, pull)
 
 
 def nothing_staged(situation: Situation) -> Iterator[Fix]:

@@ -5,8 +5,8 @@ import shlex
 from collections.abc import Iterator
 
 from copilot.assist.fix.fix import Fix
+from copilot.assist.fix.git_calls import git_calls, main_remote
 from copilot.assist.fix.rewriting import Rewrite, rewritten
-from copilot.assist.fix.rules.git import git_calls, main_remote
 from copilot.assist.fix.situation import Situation
 
 _NO_REMOTE = "does not appear to be a git repository"

@@ -9,8 +9,8 @@ from itertools import islice
 
 from copilot.assist.fix.editing import edited
 from copilot.assist.fix.fix import Fix
+from copilot.assist.fix.git_calls import git_calls, main_remote
 from copilot.assist.fix.references import references
-from copilot.assist.fix.rules.git import git_calls, main_remote
 from copilot.assist.fix.situation import Situation
 from copilot.assist.fix.source import Source
 from copilot.assist.fix.spelling import meant
@@ -22,12 +22,6 @@ _WISH = r"(?i)\b(?:keep|take|use|prefer|accept|want) (?:the )?(both|ours|mine|my
 _SIDES = {"both": r"\1\2", "their": r"\2", "theirs": r"\2", "incoming": r"\2"}
 # The subcommands, what git says, the flag that goes after the subcommand, and why.
 _FLAGS = (
-    (
-        "pull merge",
-        r"refusing to merge unrelated histories",
-        "--allow-unrelated-histories --no-edit",
-        "The two histories have no commit in common.",
-    ),
     (
         "cherry-pick revert",
         r"is a merge but no -m option",
