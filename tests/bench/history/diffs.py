@@ -25,8 +25,12 @@ def is_prose(path):
     return bool(_PROSE_PATH.search(path))
 
 
+def is_code(path):
+    return bool(_SOURCE_PATH.search(path))
+
+
 def is_source(path):
-    return bool(_SOURCE_PATH.search(path)) and not is_test(path) and not is_prose(path)
+    return is_code(path) and not is_test(path) and not is_prose(path)
 
 
 def tests_in(path, text):
