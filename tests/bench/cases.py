@@ -31,7 +31,6 @@ _BY_PRODUCTS = frozenset({".git", "__pycache__", ".pytest_cache", "target", "bui
 class Result:
     case: str
     kind: str
-    large: bool
     unfixable: bool
     shell: str
     solved: bool = False
@@ -123,7 +122,7 @@ def _contents(project, names):
 def summary(results):
     groups = {"all": results, "fixable": [result for result in results if not result.unfixable]}
     groups |= {kind: [one for one in results if one.kind == kind] for kind in sorted({one.kind for one in results})}
-    groups |= {trait: [one for one in results if getattr(one, trait)] for trait in ("large", "unfixable")}
+    groups["unfixable"] = [result for result in results if result.unfixable]
     for name, group in groups.items():
         if group:
             solved = sum(result.solved for result in group)
@@ -165,7 +164,7 @@ def main():
             print(f"skipped {file.stem}: needs {missing[0]}", file=sys.stderr)
             continue
         shell = ("zsh", "bash")[index % 2]
-        result = Result(file.stem, case["kind"], case.get("large", False), case.get("unfixable", False), shell)
+        result = Result(file.stem, case["kind"], case.get("unfixable", False), shell)
         try:
             screen = attempt(case, result, model, in_tmux=not arguments.outside_tmux)
         except AssertionError as error:

@@ -55,7 +55,7 @@ def _drawn(options):
 
 def _attempt(who, drawn, port, options):
     name, case, shell = drawn
-    result = cases.Result(name, case["kind"], case.get("large", False), False, shell)
+    result = cases.Result(name, case["kind"], False, shell)
     peer = None if who == "shco" else Peer(who, port, options.limit, options.steps)
     try:
         screen = cases.attempt(case, result, cases.MODELS[options.model], peer=peer)
