@@ -5,7 +5,9 @@ import re
 # Line numbers, and the marks of diffs and excerpts.
 _GUTTER = re.compile(r"(\S+:\d+:)?[\s\d|│:>→+*-]*")
 _FILE = r"[\w./-]*(?:\.(?:pyi?|[ch]|cc|[ch]pp|[cm]?[jt]sx?|rs|go|java|toml|json|txt|cmake)|Makefile)"
-_HEADING = re.compile(rf"""[\s#=*`>\[<+-]*(?:(?i:file|in|from|path)[\w\s:=]*?["`]?|diff --git )?{_FILE}(?![\w(.]| =)""")
+_HEADING = re.compile(
+    rf"""[\s#=*`>\[<+-]*(?:(?i:file|in|from|path)\b[\w\s:=]*?["`]?|diff --git )?{_FILE}(?![\w(.]| =)"""
+)
 _REFERENCE = re.compile(r"""([\w./-]+)(?::|\(|["`]?,? lines? )(\d+)(?:[-–](\d+))?""")
 # A line such as `}` or `return 0;` is in any excerpt, so it counts only with its neighbours.
 _DISTINCT_CHARACTERS = 16
