@@ -51,9 +51,14 @@ def _own_lines(error: Passage) -> list[str]:
 
 
 def _brief(line: str, cwd: Path) -> str:
-    for prefix in (f"file://{cwd.resolve()}/", f"{cwd.resolve()}/", f"{cwd}/"):
-        line = line.replace(prefix, "") if len(cwd.parts) > 1 else line
-    return shorten(_TEMPLATE_DETAIL.sub("", line), _LONGEST_LINE)
+    return shorten(_TEMPLATE_DETAIL.sub("", without_folder(line, cwd)), _LONGEST_LINE)
+
+
+def without_folder(line: str, cwd: Path) -> str:
+    if "/" not in line or len(cwd.parts) <= 1:
+        return line
+    real = cwd.resolve()
+    return line.replace(f"file://{real}/", "").replace(f"{real}/", "").replace(f"{cwd}/", "")
 
 
 def plain_headline(error: Passage, cwd: Path) -> str:
