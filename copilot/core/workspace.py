@@ -3,12 +3,13 @@
 import os
 import tempfile
 import time
+from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-from copilot.core.files import read_text_or_empty
+from copilot.core.git_view import GitView
 
 MAX_HELD_FILE_BYTES = 50_000_000
 MAX_HELD_BYTES = 1_000_000_000
@@ -26,6 +27,7 @@ _ALWAYS_DERIVED = frozenset(
     "node_modules __pycache__ site-packages .tox .nox .gradle .next .nuxt .mypy_cache .pytest_cache .ruff_cache".split()
 )
 _DERIVED_IF_IGNORED = frozenset("build dist out target obj _build vendor coverage .cache".split())
+_FOLDERS_AT_ONCE = 64
 
 
 @dataclass(frozen=True)
@@ -72,9 +74,8 @@ class Workspace:
         return True
 
     @cached_property
-    def _ignored_names(self) -> frozenset[str]:
-        lines = read_text_or_empty(self.root / ".gitignore").splitlines()
-        return frozenset(line.strip().removeprefix("**/").removesuffix("*").strip("/") for line in lines)
+    def _git(self) -> GitView:
+        return GitView(self.root, self.home)
 
     def at(self, cwd: Path) -> "Workspace":
         """This one, or for a folder outside it the one around that folder."""
@@ -84,32 +85,48 @@ class Workspace:
         return path.is_relative_to(self.root)
 
     def is_derived(self, folder: Path) -> bool:
-        """A dependency or build folder, which a tool can make again."""
-        if folder.name in _ALWAYS_DERIVED or (
-            folder.name in _DERIVED_IF_IGNORED and folder.name in self._ignored_names
-        ):
-            return True
-        if os.path.exists(folder / "pyvenv.cfg") or os.path.exists(folder / "CACHEDIR.TAG"):
-            return True
-        return os.path.exists(folder / "CMakeCache.txt") and not os.path.exists(folder / "CMakeLists.txt")
+        """A dependency or build folder, which a tool can make again. One that holds a tracked file never is."""
+        if folder == self.root or not self.contains(folder):
+            return _is_a_tools_own(folder)
+        if _is_a_tools_own(folder) or (self._may_be_output(folder) and self._git.ignores(folder)):
+            return not self._git.tracks_under(folder)
+        return False
+
+    def _may_be_output(self, folder: Path) -> bool:
+        """By any part of its path, since a tracked `build/.gitkeep` says nothing of `build/debug`."""
+        return not _DERIVED_IF_IGNORED.isdisjoint(folder.parts[len(self.root.parts) :]) and self.contains(folder)
 
     def under_derived(self, path: Path) -> bool:
         return any(self.is_derived(part) for part in (path, *path.parents) if part != self.root and self.contains(part))
 
     def walk(self, start: Path | None = None) -> Iterator[os.DirEntry[str]]:
         """Every entry, shallowest first. Version control and derived folders are listed but not entered."""
-        folders = [start or self.root]
-        for folder in folders:
-            try:
-                with os.scandir(folder) as listing:
-                    entries = sorted(listing, key=lambda entry: entry.name)
-            except OSError:
-                continue
-            for entry in entries:
-                yield entry
-                enterable = entry.is_dir(follow_symlinks=False) and entry.name not in VERSION_CONTROL
-                if enterable and not self.is_derived(Path(entry.path)):
-                    folders.append(Path(entry.path))
+        waiting = deque([start or self.root])
+        while waiting:
+            listed = [waiting.popleft() for _ in range(min(len(waiting), _FOLDERS_AT_ONCE))]
+            entries = [entry for folder in listed for entry in _entries(folder)]
+            folders = [
+                Path(entry.path)
+                for entry in entries
+                if entry.is_dir(follow_symlinks=False) and entry.name not in VERSION_CONTROL
+            ]
+            self._git.ask_about(filter(self._may_be_output, folders))
+            yield from entries
+            waiting.extend(folder for folder in folders if not self.is_derived(folder))
 
     def label(self, path: Path) -> str:
         return str(path.relative_to(self.root) if self.contains(path) else path)
+
+
+def _is_a_tools_own(folder: Path) -> bool:
+    if folder.name in _ALWAYS_DERIVED or any(os.path.exists(folder / mark) for mark in ("pyvenv.cfg", "CACHEDIR.TAG")):
+        return True
+    return os.path.exists(folder / "CMakeCache.txt") and not os.path.exists(folder / "CMakeLists.txt")
+
+
+def _entries(folder: Path) -> list[os.DirEntry[str]]:
+    try:
+        with os.scandir(folder) as listing:
+            return sorted(listing, key=lambda entry: entry.name)
+    except OSError:
+        return []
