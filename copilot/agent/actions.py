@@ -88,7 +88,8 @@ class Actions:
             if touched := self.off_limits(changed):
                 journal.go_back_to(before)
         if touched:
-            raise Refused(f"That changed {touched}, which the request rules out, so it was taken back.")
+            fate = "Leave it alone." if touched in journal.changed_since(before) else "It was taken back."
+            raise Refused(f"That changed {touched}, which the request rules out. {fate}")
         # After a real change, the same failure is news again.
         if changed:
             self._failures.clear()

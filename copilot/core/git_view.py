@@ -37,8 +37,8 @@ class GitView:
             if folder not in self._ignored:
                 by_top[self._top_of(folder)].append(folder)
         for top, asked in by_top.items():
-            # Without the ./, a name that begins with a colon is read as a pattern.
-            names = [os.fsencode(f"./{folder.relative_to(top)}") for folder in asked]
+            # With ./ a leading colon is no pattern, and with the last slash a folder need not exist yet.
+            names = [os.fsencode(f"./{folder.relative_to(top)}/") for folder in asked]
             ignored = self._check_ignore(top, names)
             self._ignored |= {folder: name in ignored for folder, name in zip(asked, names, strict=True)}
 

@@ -88,7 +88,8 @@ class Workspace:
         """A dependency or build folder, which a tool can make again. One that holds a tracked file never is."""
         if folder == self.root or not self.contains(folder):
             return _is_a_tools_own(folder)
-        if _is_a_tools_own(folder) or (self._may_be_output(folder) and self._git.ignores(folder)):
+        is_output = self._may_be_output(folder) and not os.path.isfile(folder) and self._git.ignores(folder)
+        if is_output or _is_a_tools_own(folder):
             return not self._git.tracks_under(folder)
         return False
 

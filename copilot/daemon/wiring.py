@@ -29,7 +29,6 @@ from copilot.policy.redact import Redactor
 from copilot.shells.asked import Asked, ShellNames, parse_asked
 from copilot.store.checkpoints import Checkpoints
 from copilot.store.conversations import transcript_file
-from copilot.store.open_step import open_step_file
 from copilot.tools.dispatcher import Dispatcher
 from copilot.tools.gate import Gate
 from copilot.tools.journal import Journal
@@ -69,7 +68,7 @@ def open_session(caller: Caller, services: Services, screen: Screen) -> Session:
     model = Model(settings, paths, cwd, env, redactor, services.embedded, screen.show, windows=services.windows)
     trail = _trail(model, asked, state, request.origin)
     gate = _gate(caller, screen, trail, workspace, asked)
-    journal = _journal(request, workspace, _title(request, asked, redactor))
+    journal = _journal(request, workspace, _title(request, asked, redactor), screen)
     dispatcher = Dispatcher(
         settings, caller, gate, gate.steps, journal, trail, services.tasks, services.residents, TOOLBOX
     )
@@ -102,10 +101,10 @@ def _gate(caller: Caller, screen: Screen, trail: Trail, workspace: Workspace, as
     return Gate(workspace, steps, names, allowances, screen.show, approve, permissions, request.dry_run, production)
 
 
-def _journal(request: Request, workspace: Workspace, title: str) -> Journal:
+def _journal(request: Request, workspace: Workspace, title: str, screen: Screen) -> Journal:
     paths, owner = Paths(request.env), request.shell_id if request.asked else request.pid
-    step_file = open_step_file(paths, owner) if owner else None
-    return Journal(Checkpoints(paths, workspace), Repository(workspace.root, request.env), title, step_file)
+    checkpoints, repository = Checkpoints(paths, workspace), Repository(workspace.root, request.env)
+    return Journal(checkpoints, repository, title, owner, lambda line: screen.show(Note(line)))
 
 
 def _title(request: Request, asked: Asked, redactor: Redactor) -> str:

@@ -24,6 +24,11 @@ class Position:
         return cls(repository.commit(), repository.branch())
 
 
+def refs_of(repository: Repository) -> dict[str, str]:
+    lines = repository.ask("for-each-ref", "--format=%(refname) %(objectname)").split("\n")
+    return {name: commit for name, _, commit in (line.partition(" ") for line in lines if line)}
+
+
 @dataclass(frozen=True)
 class WayBack:
     command: str

@@ -28,13 +28,24 @@ class FileState:
     modified_ns: int = field(default=0, compare=False)
     # A dependency or build folder, whose content was not looked at.
     derived: bool = field(default=False, compare=False)
+    # For what is not held: the same wherever it is moved to.
+    identity: str = field(default="", compare=False)
 
 
 Snapshot = dict[str, FileState]
 
 
 def _same_details(one: FileState, other: FileState) -> bool:
-    return (one.modified_ns, one.derived) == (other.modified_ns, other.derived)
+    return (one.modified_ns, one.derived, one.identity) == (other.modified_ns, other.derived, other.identity)
+
+
+def _identity(path: Path, found: os.stat_result) -> str:
+    """An inode is used again as soon as it is free, so a time goes with it. Work in a repository leaves its oldest."""
+    modified_ns = found.st_mtime_ns
+    if path.name in VERSION_CONTROL:
+        with suppress(OSError, ValueError):
+            modified_ns = min(inner.lstat().st_mtime_ns for inner in path.iterdir())
+    return f"{found.st_ino}:{modified_ns}"
 
 
 def store_folder(paths: Paths) -> Path:
@@ -67,9 +78,7 @@ class Checkpoints:
             stamp = f"{found.st_size}:{found.st_mtime_ns}:{found.st_ctime_ns}:{found.st_ino}"
             seen_stamp, seen_hash = known.pop(name, ("", ""))
             with suppress(FileNotFoundError):
-                if entry.name in VERSION_CONTROL:
-                    state = FileState("unheld")
-                elif seen_stamp == stamp:
+                if seen_stamp == stamp:
                     state = FileState("file", seen_hash, stat.S_IMODE(found.st_mode), found.st_mtime_ns)
                 else:
                     state = self._save(Path(entry.path), found, must_hold=earlier is None)
@@ -140,6 +149,11 @@ class Checkpoints:
     def read(self, state: FileState) -> bytes:
         return (self._blobs / state.content).read_bytes()
 
+    def size_of(self, state: FileState) -> int:
+        with suppress(OSError):
+            return (self._blobs / state.content).stat().st_size if state.kind == "file" else 0
+        return 0
+
     def discard_except(self, wanted: set[str], older_than_s: float) -> None:
         wanted = wanted | {digest for _, digest in self._read_index().values()}
         for blob in self._blobs.glob("*"):
@@ -153,17 +167,21 @@ class Checkpoints:
 
     def _save(self, path: Path, found: os.stat_result, *, must_hold: bool) -> FileState:
         mode = stat.S_IMODE(found.st_mode)
+        if path.name in VERSION_CONTROL:
+            return FileState("unheld", identity=_identity(path, found))
         if stat.S_ISLNK(found.st_mode):
             return FileState("link", os.readlink(path))
         if stat.S_ISDIR(found.st_mode):
-            return FileState("folder", mode=mode, derived=self.workspace.is_derived(path))
+            is_derived = self.workspace.is_derived(path)
+            identity = _identity(path, found) if is_derived else ""
+            return FileState("folder", mode=mode, derived=is_derived, identity=identity)
         if stat.S_ISREG(found.st_mode) and found.st_size <= MAX_HELD_FILE_BYTES and os.access(path, os.R_OK):
             content = path.read_bytes()
             with suppress(*(() if must_hold else (OSError,))):
                 return self.save_content(content, mode, found.st_mtime_ns)
             self._unsaved.add(digest := hashlib.sha256(content).hexdigest())
             return FileState("file", digest, mode, found.st_mtime_ns)
-        return FileState("unheld", f"{found.st_size}:{found.st_mtime_ns}")
+        return FileState("unheld", f"{found.st_size}:{found.st_mtime_ns}", identity=_identity(path, found))
 
     def _read_index(self) -> dict[str, tuple[str, str]]:
         """Only a cache: a damaged one costs time, not data."""

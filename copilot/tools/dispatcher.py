@@ -26,7 +26,7 @@ from copilot.tools.turns import Turns
 
 # For a result that a person or a script reads, and no model.
 WHOLE_TOKENS = 10_000_000
-_TASK_WARNING = "This runs in the background, where `shco undo` does not cover it."
+_TASK_WARNING = "This goes on in the background."
 
 
 @dataclass(frozen=True)
@@ -191,8 +191,10 @@ class Dispatcher:
         return self.residents.get(Turns).taking(self.gate.workspace.root, self.trail.run_id)
 
     def _checkpointed(self, step: Step, call: Call) -> AbstractAsyncContextManager[None]:
-        writes = isinstance(step, RunCommand) and call.effect != Effect.READ.label
-        return self.journal.watching() if writes else nullcontext()
+        # A background task has a journal of its own.
+        if not isinstance(step, RunCommand) or call.effect == Effect.READ.label or call.tool == "task_start":
+            return nullcontext()
+        return self.journal.watching(step.command, step.cwd)
 
     def _cleared_call(self, step: Step) -> Call:
         if step not in self._cleared:

@@ -1,51 +1,65 @@
 """Checkpoints around each step, so that a run's changes are told apart from the user's."""
 
 import asyncio
+import hashlib
 import os
 import stat
-import threading
 import time
-from collections.abc import AsyncIterator, Mapping
+from collections.abc import AsyncIterator, Callable, Iterable, Mapping
 from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 
 from copilot.config.paths import Paths
 from copilot.core.errors import CopilotError, NewerFormat
 from copilot.core.plan import EditFile
-from copilot.core.text import shorten
+from copilot.core.products import is_compiled, is_product
+from copilot.core.text import first_few, shorten
 from copilot.core.workspace import Workspace
-from copilot.git.position import Position, way_back
+from copilot.git.position import Position, refs_of, way_back
 from copilot.git.repository import Repository
-from copilot.store.checkpoints import Checkpoints, Snapshot
-from copilot.store.open_step import OpenStep, open_step_file
-from copilot.store.restoring import plan_restoration, replace_file, restore
-from copilot.store.runs import Change, Run, prune, save_run, saved_run
-
-# Held from the look at a file to its replacement, by every run, so that no edit is lost to another.
-EDITING = threading.RLock()
+from copilot.policy.scope import Scope
+from copilot.store.checkpoints import Checkpoints, Snapshot, store_folder
+from copilot.store.footprint import unexplained
+from copilot.store.open_step import OpenStep, abandoned_steps, step_file_name
+from copilot.store.restoring import Move, replace_file
+from copilot.store.runs import Change, Run, differences, prune, runs_in, save_run, saved_run
+from copilot.store.versions import keep_versions
+from copilot.tools.footprints import footprint_of
+from copilot.tools.taking_back import EDITING, take_back
 
 
 class Journal:
     def __init__(
-        self, checkpoints: Checkpoints, repository: Repository, title: str, step_file: Path | None = None
+        self,
+        checkpoints: Checkpoints,
+        repository: Repository,
+        title: str,
+        owner: str | int = 0,
+        tell: Callable[[str], None] = lambda line: None,
     ) -> None:
         self.run = Run(root=str(checkpoints.workspace.root), title=title)
-        self.takes_checkpoints = True
-        self._checkpoints = checkpoints
+        # For a run that nobody asked for. Then only what it overwrites or deletes is worth an undo.
+        self.is_in_background = False
+        # Files to save before each command even where a checkpoint would not: in a build folder, or a huge tree.
+        self.also_held: set[str] = set()
+        self.checkpoints = checkpoints
         self._repository = repository
+        self._owner, self._tell = owner, tell
         self._first_position: Position | None = None
-        # Within `as_one_step`: the look that was taken before its first write, once there has been one.
-        self._shared_look: list[tuple[Snapshot, Position]] | None = None
-        self._step_file = step_file
-        # One that is still there lost both its daemon and its client, and nobody knows when its step ended.
-        self._close_step()
+        self._expected: list[str] = []
+        # Within `as_one_step`: the step that its first write opened, once there has been one.
+        self._shared: list[OpenStep] | None = None
+
+    def beside(self, title: str) -> "Journal":
+        """For work that outlives this run, and is undone by itself."""
+        return Journal(self.checkpoints, self._repository, title)
 
     def edit(self, edit: EditFile) -> None:
         # Policy judged the real file, and a link to it must stay a link.
         path = Path(os.path.realpath(edit.path))
-        name = self._checkpoints.workspace.label(path)
+        name = self.checkpoints.workspace.label(path)
         with EDITING:
-            before = self._checkpoints.save(name)
+            before = self.checkpoints.save(name)
             if edit.creates and not os.path.lexists(path):
                 self._make_folders(path.parent)
                 mode = _mode_of_new_file(path.parent)
@@ -58,54 +72,106 @@ class Journal:
                     code="file_changed",
                 )
             owner = path.stat() if before else None
-            after, mark = self._checkpoints.save_content(edit.after, mode, time.time_ns()), self.mark()
+            after, mark = self.checkpoints.save_content(edit.after, mode, time.time_ns()), self.mark()
             try:
                 # Recorded first: if the daemon dies here, `shco undo` still knows.
                 self.run.note(name, before, after)
-                save_run(self._checkpoints, self.run.model_copy(update={"last_edit": (name, before)}))
+                save_run(self.checkpoints, self.run.model_copy(update={"last_edit": (name, before)}))
                 replace_file(path, edit.after, mode)
             except OSError:
                 self.run.changes = mark
                 with suppress(OSError):
-                    save_run(self._checkpoints, self.run)
+                    save_run(self.checkpoints, self.run)
                 raise
             if owner:
                 _keep_owner(path, owner)
+            with suppress(OSError):
+                keep_versions(self.checkpoints, {name: before}, self.run.title)
 
     def _make_folders(self, folder: Path) -> None:
         for missing in reversed([above for above in (folder, *folder.parents) if not os.path.lexists(above)]):
             missing.mkdir()
-            name = self._checkpoints.workspace.label(missing)
-            self.run.note(name, None, self._checkpoints.save(name))
+            name = self.checkpoints.workspace.label(missing)
+            self.run.note(name, None, self.checkpoints.save(name))
+
+    def expect(self, names: Iterable[str]) -> None:
+        """Paths that the commands to come wrote when they were rehearsed."""
+        self._expected = list(names)
 
     @asynccontextmanager
     async def as_one_step(self) -> AsyncIterator[None]:
         """Commands that follow one another at once, as a skill's do, share one checkpoint."""
-        if self._shared_look is not None:
+        if self._shared is not None:
             yield
             return
-        self._shared_look = []
+        self._shared = []
         try:
             yield
         finally:
-            looks, self._shared_look = self._shared_look, None
-            for look in looks:
-                await asyncio.to_thread(self._note_since, *look)
+            steps, self._shared = self._shared, None
+            for step in steps:
+                await asyncio.to_thread(self.end_step, step)
 
     @asynccontextmanager
-    async def watching(self) -> AsyncIterator[None]:
-        if self._shared_look or not (self.takes_checkpoints and self._checkpoints.workspace.can_checkpoint):
-            yield
-            return
-        if self._shared_look is not None:
-            self._shared_look.append(await asyncio.to_thread(self._open_step))
-            yield
-            return
-        before = await asyncio.to_thread(self._open_step)
+    async def watching(self, command: str, cwd: Path) -> AsyncIterator[None]:
+        shared = self._shared
+        step = await asyncio.to_thread(self.begin_command, command, cwd, shared[0] if shared else None)
+        footprint = step.footprints[-1]
+        if shared == []:
+            shared.append(step)
         try:
             yield
         finally:
-            await asyncio.to_thread(self._note_since, *before)
+            footprint.ended_ns = time.time_ns()
+            if shared is None:
+                await asyncio.to_thread(self.end_step, step)
+
+    def begin_command(self, command: str, cwd: Path, within: OpenStep | None = None) -> OpenStep:
+        """It blocks, and so does `end_step`."""
+        workspace = self.checkpoints.workspace
+        footprint = footprint_of(command, Scope(workspace, cwd.resolve(), self._repository.env))
+        footprint.named += self._expected
+        step = within or self._open_step()
+        for name in {*footprint.named, *self.also_held} - step.before.keys():
+            is_unseen = not workspace.can_checkpoint or workspace.under_derived((workspace.root / name).parent)
+            if is_unseen and (state := self.checkpoints.save(name)) and state.kind != "folder":
+                step.before[name] = state
+        if footprint.runs_git and step.refs is None:
+            step.refs = refs_of(self._repository)
+        step.footprints.append(footprint)
+        footprint.began_ns = time.time_ns()
+        if not within:
+            with suppress(OSError):
+                self.checkpoints.prepare()
+                step.save(self.checkpoints.folder / step_file_name(self._owner, footprint.began_ns))
+            footprint.began_ns = time.time_ns()
+        return step
+
+    def end_step(self, step: OpenStep) -> None:
+        for footprint in step.footprints:
+            footprint.ended_ns = footprint.ended_ns or time.time_ns()
+        root, after = self.checkpoints.workspace.root, self._look_again(step)
+        changed = differences(step.before, after)
+        left_to_git = self._note_git(step) & changed.keys()
+        displaced = self._uncommitted(step, left_to_git)
+        self.run.displaced += sorted(displaced.keys() - self.run.displaced)
+        for name in left_to_git | self._done_by_other_runs(step, changed):
+            del changed[name]
+        if self.is_in_background:
+            changed = {name: move for name, move in changed.items() if move[0] and not is_product(root / name)}
+        unsure = unexplained(root, step.footprints, step.before, after)
+        for name, (old, now) in changed.items():
+            self.run.note(name, old, now, is_unsure=name in unsure)
+        try:
+            save_run(self.checkpoints, self.run)
+        except OSError:
+            # The step may have filled the disk, and this makes room.
+            step.close()
+            save_run(self.checkpoints, self.run)
+        with suppress(OSError):
+            replaced = {name: old for name, (old, _) in changed.items() if not is_compiled(root / name)}
+            keep_versions(self.checkpoints, replaced | displaced, self.run.title)
+        step.close()
 
     def name_run(self, what: str) -> None:
         """A bare request is otherwise no help in telling runs apart."""
@@ -119,79 +185,116 @@ class Journal:
         return {name for name in mark.keys() | self.run.changes.keys() if mark.get(name) != self.run.changes.get(name)}
 
     def go_back_to(self, mark: dict[str, Change], names: set[str] | None = None, *, keep_for_redo: bool = True) -> None:
-        """Restore what the run has changed since, or those of these names, except where it has changed again."""
-        changes, moves = self.run.changes, {}
-        for name in self.changed_since(mark) if names is None else names:
-            left = changes[name].after if name in changes else mark[name].before
-            moves[name] = (left, mark[name].after if name in mark else changes[name].before)
-        wanted = plan_restoration(self._checkpoints, moves).wanted
-        if keep_for_redo and wanted:
-            undone = {name: Change(before=moves[name][1], after=moves[name][0]) for name in wanted}
-            save_run(
-                self._checkpoints,
-                Run(root=self.run.root, title=self.run.title, changes=undone, undone_ns=time.time_ns()),
+        """Take back what the run has changed since, or those of these names. What may be someone else's stays."""
+        changes = self.run.changes
+        names = self.changed_since(mark) & (changes.keys() | mark.keys() if names is None else names)
+        moves = {name: move for name in names if (move := _way_to(mark.get(name), changes.get(name)))}
+        taken = take_back(self.checkpoints, moves, f"taking back {self.run.title}")
+        if keep_for_redo and (taken.done or taken.moved):
+            undone = {name: moves[name] for name in moves.keys() - taken.left}
+            record = Run(root=self.run.root, title=self.run.title, undone_ns=time.time_ns())
+            record.changes = {name: Change(before=to, after=was, is_undone=True) for name, (was, to) in undone.items()}
+            save_run(self.checkpoints, record)
+        for name in moves.keys() - taken.left:
+            changes.pop(name, None)
+            changes.update({name: mark[name]} if name in mark else {})
+        save_run(self.checkpoints, self.run)
+        if staying := sorted((names - moves.keys()) | set(taken.edited)):
+            self._tell(
+                f"Left alone, since it may be your work: {first_few(staying, 4)}. `shco undo FILE` takes one back."
             )
-        restore(self._checkpoints, wanted)
-        for name in wanted:
-            self.run.note(name, *moves[name])
-        save_run(self._checkpoints, self.run)
 
     def close(self) -> None:
         # A record from a newer version may need any of the copies, so then nothing is pruned.
         with suppress(NewerFormat, OSError):
-            if self._checkpoints.folder.exists():
-                prune(self._checkpoints)
+            if self.checkpoints.folder.exists():
+                prune(self.checkpoints)
 
     def take_over(self, step: OpenStep) -> None:
         """End a step that another process began."""
-        self.run = saved_run(self._checkpoints, step.run.began_ns) or step.run
-        self._first_position, position = (Position(*parts) for parts in step.positions)
-        self._note_since(step.before, position)
+        run = Run.model_validate(step.run)
+        self.run = saved_run(self.checkpoints, run.began_ns) or run
+        self._first_position = Position(*step.positions[0])
+        self.end_step(step)
 
-    def _open_step(self) -> tuple[Snapshot, Position]:
-        before, position = self._look()
-        if self._step_file:
-            positions = [(each.commit, each.branch) for each in (self._first_position or position, position)]
-            with suppress(OSError):
-                OpenStep(self.run, before, positions).save(self._step_file)
-        return before, position
-
-    def _close_step(self) -> None:
-        if self._step_file:
-            with suppress(OSError):
-                self._step_file.unlink()
-
-    def _look(self, earlier: Snapshot | None = None) -> tuple[Snapshot, Position]:
-        in_git = (self._checkpoints.workspace.root / ".git").exists()
-        return self._checkpoints.snapshot(earlier), Position.of(self._repository) if in_git else Position()
-
-    def _note_since(self, before: Snapshot, position: Position) -> None:
-        after, moved_to = self._look(before)
+    def _open_step(self) -> OpenStep:
+        finish_abandoned_steps(self.checkpoints, self._repository.env)
+        before = self.checkpoints.snapshot() if self.checkpoints.workspace.can_checkpoint else {}
+        position = self._position()
         self._first_position = self._first_position or position
-        left_to_git: frozenset[str] = frozenset()
-        if moved_to != position:
-            backs = {start: way_back(self._repository, start, moved_to) for start in {self._first_position, position}}
-            whole_run = backs[self._first_position]
-            self.run.git_way_back = whole_run.command if whole_run else None
-            left_to_git = left_to_git.union(*(back.files for back in backs.values() if back))
-        self.run.note_differences(before, after, left_to_git)
-        try:
-            save_run(self._checkpoints, self.run)
-        except OSError:
-            # The step may have filled the disk, and this makes room.
-            self._close_step()
-            save_run(self._checkpoints, self.run)
-        self._close_step()
+        positions = [(each.commit, each.branch) for each in (self._first_position, position)]
+        return OpenStep(self.run.model_dump(), before, positions, is_whole=self.checkpoints.workspace.can_checkpoint)
+
+    def _look_again(self, step: OpenStep) -> Snapshot:
+        if step.is_whole:
+            return self.checkpoints.snapshot(step.before)
+        return {name: state for name in step.before if (state := self.checkpoints.look(name))}
+
+    def _position(self) -> Position:
+        return Position.of(self._repository) if (self.checkpoints.workspace.root / ".git").exists() else Position()
+
+    def _note_git(self, step: OpenStep) -> set[str]:
+        """Returns the files that git's way back restores by itself."""
+        if step.refs is not None and not self.is_in_background:
+            refs = refs_of(self._repository)
+            for name in step.refs.keys() | refs.keys():
+                if self.run.moved_refs.setdefault(name, step.refs.get(name, "")) == refs.get(name, ""):
+                    del self.run.moved_refs[name]
+        first, position = (Position(*parts) for parts in step.positions)
+        if (moved_to := self._position()) == position:
+            return set()
+        backs = {start: way_back(self._repository, start, moved_to) for start in {first, position}}
+        whole_run = backs[first]
+        # In the background, it is the user who commits and switches.
+        self.run.git_way_back = whole_run.command if whole_run and not self.is_in_background else None
+        return {name for back in backs.values() if back for name in back.files}
+
+    def _uncommitted(self, step: OpenStep, names: set[str]) -> Snapshot:
+        files = {name: state for name in names if (state := step.before.get(name)) and state.kind == "file"}
+        committed = self._repository.contents_at(Position(*step.positions[1]).commit, files)
+        digests = {name: hashlib.sha256(content).hexdigest() for name, content in committed.items()}
+        return {name: state for name, state in files.items() if digests.get(name) != state.content}
+
+    def _done_by_other_runs(self, step: OpenStep, changed: dict[str, Move]) -> set[str]:
+        if not (changed and step.footprints):
+            return set()
+        with suppress(NewerFormat):
+            return {
+                name
+                for run in runs_in(self.checkpoints, step.footprints[0].began_ns)
+                if run.began_ns != self.run.began_ns
+                for name, change in run.changes.items()
+                if not change.is_unsure and changed.get(name) == (change.before, change.after)
+            }
+        return set()
+
+
+def _way_to(earlier: Change | None, change: Change | None) -> Move | None:
+    """From how the run left a path to how it stood at a mark, as far as that is known to be the run's doing."""
+    if not change:
+        return (earlier.before, earlier.after) if earlier else None
+    own, own_then = change.own, earlier.own if earlier else None
+    if not own or own == own_then:
+        return None
+    return own[1], own_then[1] if own_then and own_then[0] == own[0] else own[0]
 
 
 def finish_lost_step(paths: Paths, owner: str | int, env: Mapping[str, str]) -> None:
     """Straight after a step whose daemon has died, so that undo covers what it changed and nothing later."""
-    file = open_step_file(paths, owner)
-    if step := OpenStep.load(file):
-        root = Path(step.run.root)
-        checkpoints = Checkpoints(paths, Workspace(root, Path(paths.home)))
-        with suppress(CopilotError, OSError):
-            Journal(checkpoints, Repository(root, env), step.run.title, file).take_over(step)
+    for step in filter(None, map(OpenStep.load, store_folder(paths).glob(f"*/{step_file_name(owner)}"))):
+        _finish(step, Checkpoints(paths, Workspace(Path(step.run["root"]), Path(paths.home))), env)
+
+
+def finish_abandoned_steps(checkpoints: Checkpoints, env: Mapping[str, str]) -> None:
+    """These lost their client too, as in a power cut. Nobody knows when they ended, so no change is surely theirs."""
+    for step in abandoned_steps(checkpoints.folder):
+        step.footprints = []
+        _finish(step, checkpoints, env)
+
+
+def _finish(step: OpenStep, checkpoints: Checkpoints, env: Mapping[str, str]) -> None:
+    with suppress(CopilotError, OSError, ValueError):
+        Journal(checkpoints, Repository(checkpoints.workspace.root, env), "").take_over(step)
 
 
 def _mode_of_new_file(folder: Path) -> int:

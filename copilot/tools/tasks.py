@@ -5,7 +5,7 @@ import shutil
 import threading
 import time
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
@@ -37,6 +37,8 @@ class Task:
     timeout_s: float | None = None
     # The MCP client that started it, if one did.
     owner: str = ""
+    # Called when its command has ended, before anyone is told so.
+    on_end: Callable[[], None] = lambda: None
     state: State = "pending"
     exit_code: int | None = None
     problem: str | None = None
@@ -74,6 +76,7 @@ class Tasks:
         limit: int,
         timeout_s: float | None = None,
         owner: str = "",
+        on_end: Callable[[], None] = lambda: None,
     ) -> Task:
         with self._lock:
             if self._closed:
@@ -85,7 +88,7 @@ class Tasks:
                     code="too_many_tasks",
                 )
             # Random, so that an id from before a restart cannot name some other task.
-            task = Task(f"t{secrets.token_hex(4)}", step, root, env, limit, timeout_s, owner)
+            task = Task(f"t{secrets.token_hex(4)}", step, root, env, limit, timeout_s, owner, on_end)
             self._tasks[task.id] = task
             self._advance()
             return task
@@ -179,6 +182,9 @@ class Tasks:
         process.end(_GRACE_S)
 
     def _finish(self, task: Task, exit_code: int | None) -> None:
+        task.on_end()
+        # It holds a checkpoint of the whole workspace.
+        task.on_end = lambda: None
         with self._lock:
             if task.timer:
                 task.timer.cancel()

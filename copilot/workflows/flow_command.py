@@ -45,8 +45,7 @@ async def serve(session: Session) -> Outcome:
 async def _after_a_pull(session: Session, flows: Flows, flow: Flow, wanted: Wanted) -> Outcome:
     dispatcher = session.dispatcher
     dispatcher.steps.variables = {**dict.fromkeys(session.request.env), **flow.env}
-    # The user goes on editing meanwhile, and `shco undo` would take their work for the flow's.
-    dispatcher.journal.takes_checkpoints = False
+    dispatcher.journal.is_in_background, dispatcher.journal.run.title = True, "the flow after a pull"
     failed = last_failure(dispatcher.residents.history.recent(flow.shell_id))
     _show(session, flow.job.plan)
     with acting_directly(session):
@@ -68,8 +67,8 @@ async def _carry_out(run: Run, flows: Flows, flow: Flow, wanted: Wanted) -> Outc
         outcome = _cancelled(str(cause))
     except asyncio.CancelledError:
         outcome = _cancelled(flow.cancelled_because or "it was interrupted")
-    if run.dirtied:
-        warning = f"Changed while the flow ran: {some_of(run.dirtied, 4)}."
+    others = [f"Changed while the flow ran: {some_of(run.dirtied, 4)}."] if run.dirtied else []
+    for warning in (*run.warnings, *others):
         run.session.note(warning)
         flows.tell(flow, warning)
     return replace(outcome, data=outcome.data | run.report())

@@ -71,7 +71,7 @@ def test_a_step_whose_folder_has_gone_fails_once(machine, fake_model):
     assert results(fake_model)[-1]["status"] == "fail"
 
 
-@pytest.mark.parametrize(("how", "cure"), [("garbage", "by hand"), ("newer", "Upgrade")])
+@pytest.mark.parametrize(("how", "cure"), [("garbage", "undo --list"), ("newer", "Upgrade")])
 def test_damaged_stores_cost_no_fix_and_are_not_destroyed(machine, how, cure):
     shell = machine.shell("zsh")
     leave_records(shell)

@@ -42,7 +42,7 @@ def chain_of(tmp_path):
         ),
         ({"pyproject.toml": PYPROJECT, "uv.lock": ""}, "install", "uv sync --inexact --locked"),
         ({"pyproject.toml": UV_WORKSPACE}, "install", "uv sync --inexact --all-packages"),
-        ({"pyproject.toml": "[tool.poetry]\n[tool.ruff]\n"}, "lint", "poetry run ruff check ."),
+        ({"pyproject.toml": "[tool.poetry]\n[tool.ruff]\n"}, "lint", "poetry run ruff check --no-fix --no-fix-only ."),
         ({"pyproject.toml": PYPROJECT}, "test", None),
         (
             {"requirements.txt": "", "tests/test_a.py": "import unittest"},

@@ -41,7 +41,7 @@ def test_commands_flags_choices_and_files(machine, completing):
     for typed, completed in {
         "shco wor": "shco worktree ",
         "true && shco --json worktree unf": "true && shco --json worktree unfreeze ",
-        "shco undo --re": "shco undo --redo ",
+        "shco undo --red": "shco undo --redo ",
         "shco flow --stage bu": "shco flow --stage build ",
         "shco flow --stage=li": "shco flow --stage=lint ",
         "shco model use local:smollm2": "shco model use local:smollm2-1.7b ",

@@ -230,3 +230,14 @@ def test_a_cancelled_make_leaves_no_half_written_target(machine):
     machine.run("shco flow --cancel")
 
     wait_until(lambda: not (machine.project / "out").exists())
+
+
+def test_an_edit_that_a_step_rewrites_after_a_pull_is_told_of_and_can_be_had_back(machine, trusted):
+    shell = open_shell(machine, "bash")
+    trusted.push({"fail-lint.sh": "echo tidy >README.md; touch made"} | THEIRS)
+    machine.write({"README.md": "Mine.\n"})
+    pull(shell, "git pull -q")
+
+    assert "Your uncommitted work in README.md" in trusted.next_notice(shell, "Ready")
+    shell.run("shco undo README.md")
+    assert machine.read("README.md") == "Mine.\n"

@@ -2,6 +2,7 @@ import asyncio
 import os
 import stat
 import subprocess
+import time
 
 import pytest
 
@@ -9,10 +10,13 @@ from copilot.config.paths import Paths
 from copilot.core.plan import EditFile
 from copilot.core.workspace import Workspace
 from copilot.git.repository import Repository
+from copilot.store import footprint
 from copilot.store.checkpoints import Checkpoints
 from copilot.tools.journal import Journal
 from copilot.workflows.undo import undo
+from copilot.workflows.versions import bring_back, listing
 
+HALF_A_MINUTE_NS = 30 * 10**9
 SETUP = """
 mkdir -p src/deep; echo a > a.txt; echo b > b.txt; echo c > src/deep/c.txt
 echo true > run.sh; chmod 750 run.sh; ln -s a.txt link; echo KEY=1 > .env; printf '.env\nbuild/\n' > .gitignore
@@ -33,16 +37,16 @@ class Project:
     def sh(self, script):
         return subprocess.check_output(["sh", "-ec", script], cwd=self.root, env=self.env, text=True).strip()
 
-    def journal(self, title="a run"):
+    def journal(self, title="a run", **options):
         checkpoints = Checkpoints(self.paths, Workspace.around(self.root, self.root.parent))
-        return Journal(checkpoints, Repository(self.root, self.env), title)
+        return Journal(checkpoints, Repository(self.root, self.env), title, **options)
 
     def run(self, *scripts, journal=None):
         journal = journal or self.journal()
 
         async def steps():
             for script in scripts:
-                async with journal.watching():
+                async with journal.watching(script, self.root):
                     self.sh(script)
 
         asyncio.run(steps())
@@ -54,8 +58,35 @@ class Project:
         journal.edit(EditFile(self.root / name, (self.root / name).read_bytes(), content.encode()))
         return journal
 
-    def undo(self, redo=False):
-        return undo(self.paths, self.root, redo=redo)
+    def run_beside(self, script, meanwhile, journal=None, *, first=":"):
+        """A step that takes its time, during which the user does something. A function is called instead."""
+        journal = journal or self.journal()
+        step = journal.begin_command(f"{first}; {script}", self.root)
+        times = step.footprints[0]
+        self.sh(first)
+        meanwhile() if callable(meanwhile) else self.sh(meanwhile)
+        self.sh(script)
+        # As if all of that had happened in the middle of a minute.
+        times.began_ns, times.ended_ns = times.began_ns - HALF_A_MINUTE_NS, time.time_ns() + HALF_A_MINUTE_NS
+        journal.end_step(step)
+        return journal
+
+    def undo(self, *files, redo=False, answer=None):
+        self.asked = []
+
+        def ask(question):
+            self.asked.append(question)
+            return answer
+
+        return undo(self.paths, self.root, files, redo=redo, ask=None if answer is None else ask)
+
+    def versions(self, *files):
+        """The content of every version that is kept, by its id. Each is put back to be read."""
+        found = {}
+        for entry in listing(self.paths, self.root, files).data["versions"]:
+            bring_back(self.paths, self.root, entry["id"])
+            found[entry["id"]] = self.read(entry["file"])
+        return found
 
     def read(self, name):
         return (self.root / name).read_text().strip()
@@ -71,7 +102,9 @@ class Project:
 
 
 @pytest.fixture
-def project(tmp_path):
+def project(tmp_path, monkeypatch):
+    # So that a quick step stays one on a busy machine.
+    monkeypatch.setattr(footprint, "BRIEF_NS", HALF_A_MINUTE_NS)
     return Project(tmp_path.resolve() / "user")
 
 

@@ -86,9 +86,9 @@ def test_a_step_that_fails_is_recorded_too(project):
 
 
 @pytest.mark.parametrize("limit", ["MAX_HELD_ENTRIES", "MAX_HELD_BYTES"])
-def test_in_a_huge_tree_only_edits_are_saved(project, monkeypatch, limit):
+def test_in_a_huge_tree_only_edited_and_named_files_are_saved(project, monkeypatch, limit):
     monkeypatch.setattr(workspace, limit, 3)
 
-    project.run("echo run > b.txt", journal=project.edit("a.txt", "new"))
+    project.run("echo run > b.txt; sh -c 'echo run > $0' run.sh", journal=project.edit("a.txt", "new"))
 
-    assert project.undo().data["restored"] == ["a.txt"]
+    assert project.undo().data["restored"] == ["a.txt", "b.txt"]

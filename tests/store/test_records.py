@@ -7,7 +7,7 @@ import stat
 import pytest
 
 from copilot.core.errors import CopilotError
-from copilot.store import checkpoints, runs
+from copilot.store import checkpoints, runs, versions
 
 
 def stored(project, pattern):
@@ -78,12 +78,15 @@ def test_a_record_from_a_newer_version_is_not_guessed_at(project):
         project.undo()
 
 
-def test_old_runs_go_with_the_copies_that_only_they_needed(project):
+def test_old_runs_go_with_the_copies_that_only_they_needed(project, monkeypatch):
     for number in range(runs.RUNS_KEPT + 2):
         journal = project.edit("a.txt", str(number))
     for blob in stored(project, "*/blobs/*"):
         os.utime(blob, (0, 0))
 
+    journal.close()
+    assert len(stored(project, "*/blobs/*")) == runs.RUNS_KEPT + 3
+    monkeypatch.setattr(versions, "DAYS_KEPT", 0)
     journal.close()
 
     assert len(stored(project, "*/blobs/*")) == runs.RUNS_KEPT + 1
@@ -91,6 +94,27 @@ def test_old_runs_go_with_the_copies_that_only_they_needed(project):
         project.undo()
     assert project.read("a.txt") == "1"
     assert len(stored(project, "*/run-*.json")) == runs.RUNS_KEPT
+
+
+def test_past_the_limit_the_largest_versions_go_first(project, monkeypatch):
+    monkeypatch.setattr(versions, "BYTES_KEPT", 100)
+    monkeypatch.setattr(runs, "RUNS_KEPT", 1)
+    for script in ("seq 100 > a.txt", "rm a.txt", "touch other"):
+        project.run(script)
+
+    assert list(project.versions("a.txt").values()) == ["a"]
+
+
+def test_the_copies_of_a_step_that_is_still_running_are_not_pruned(project):
+    def another_run_a_day_later():
+        project.sh("echo run > a.txt")
+        for blob in stored(project, "*/blobs/*"):
+            os.utime(blob, (0, 0))
+        project.run("touch other")
+
+    project.run_beside("sh run.sh", another_run_a_day_later)
+
+    assert project.undo("a.txt").data["restored"] == ["a.txt"]
 
 
 def test_workspaces_unused_for_long_are_forgotten(project):

@@ -3,7 +3,7 @@ import sys
 
 import pytest
 
-from copilot.core.errors import CopilotError, Refused
+from copilot.core.errors import CopilotError
 from copilot.core.workspace import MAX_HELD_FILE_BYTES
 from copilot.workflows.undo import undo
 
@@ -52,7 +52,8 @@ def test_the_report_names_what_was_done(project):
 
     outcome = project.undo()
 
-    assert outcome.data == {"restored": ["a.txt"], "removed": ["out/x"], "kept": [], "git_command": None}
+    nothing_else = {"moved": {}, "kept": [], "unsure": [], "git_command": None}
+    assert outcome.data == {"restored": ["a.txt"], "removed": ["out/x"]} | nothing_else
     assert outcome.message.startswith("Undid: fix the build")
 
 
@@ -67,26 +68,25 @@ def test_the_report_names_what_was_done(project):
         ("echo run > src/deep/c.txt", "mv src ../moved; ln -s ../moved src", "c.txt"),
     ],
 )
-def test_a_later_edit_stops_the_whole_undo(project, script, later, named):
+def test_a_later_edit_stays_and_the_rest_is_undone(project, script, later, named):
+    before = project.tree()
     project.run(f"echo run > b.txt; {script}")
     project.sh(later)
     edited = project.tree()
 
-    with pytest.raises(Refused, match=named):
-        project.undo()
+    outcome = project.undo()
 
-    assert project.tree() == edited
+    assert (outcome.exit_code, named in outcome.message) == (3, True)
+    assert project.tree() == edited | {"b.txt": before["b.txt"]}
 
 
 def test_redo_does_not_overwrite_a_later_edit_either(project):
-    project.run("echo run > a.txt")
+    project.run("echo run | tee a.txt b.txt")
     project.undo()
     project.sh("echo mine > a.txt")
 
-    with pytest.raises(Refused):
-        project.undo(redo=True)
-
-    assert project.read("a.txt") == "mine"
+    assert project.undo(redo=True).data["kept"] == ["a.txt"]
+    assert project.sh("cat a.txt b.txt").split() == ["mine", "run"]
 
 
 def test_new_files_that_the_user_has_since_worked_on_stay(project):
@@ -116,7 +116,7 @@ def test_runs_are_undone_newest_first_and_redone_in_order(project):
     seen = []
 
     for redo in (False, False, True, True):
-        project.undo(redo)
+        project.undo(redo=redo)
         seen.append(project.read("a.txt"))
 
     assert seen == ["one", "a", "one", "two"]
@@ -135,7 +135,7 @@ def test_undo_works_from_a_subfolder_but_not_from_another_project(project):
 def test_a_file_too_large_to_hold_is_reported_and_never_removed(project):
     with (project.root / "huge").open("wb") as sparse:
         sparse.truncate(MAX_HELD_FILE_BYTES + 1)
-    project.run("mv huge renamed; echo run > a.txt")
+    project.run("mv huge renamed; echo >> renamed; echo run > a.txt")
 
     outcome = project.undo()
 

@@ -106,7 +106,7 @@ class Go(Toolchain):
 
     def lint(self, keep_lock: bool) -> Command:
         if any(self.folder.glob(".golangci.*")) and shutil.which("golangci-lint", path=self.env.get("PATH")):
-            return self.here("golangci-lint", "run")
+            return self.here("golangci-lint", "run", "--fix=false")
         return self.here("go", "vet", "./...")
 
     def test(self, keep_lock: bool) -> Command:

@@ -16,6 +16,17 @@ _PLACEHOLDER = re.compile(r"(?i)no test specified")
 _WATCH_FLAG = re.compile(r"\s--watch(?:All|-all|-path=\S+|-preserve-output)?(?:=true)?(?=\s|$)")
 _SHORT_WATCH_FLAG = re.compile(r"(\b(?:tsc|mocha|ava|vitest|rollup|webpack)\b[^&|;]*?)\s(?:-w|watch|dev)(?=\s|$)")
 
+# What makes a linter, a formatter or a test runner rewrite files, and what makes it only check.
+_REWRITING_FLAGS = (
+    (re.compile(r"(\bprettier\b[^&|;]*?\s)(?:--write|-w)(?=\s|$)"), r"\1--check"),
+    (re.compile(r"(\b(?:biome|rome)\b[^&|;]*?)(?:\s--(?:write|apply(?:-unsafe)?|unsafe))+(?=\s|$)"), r"\1"),
+    (
+        re.compile(r"(\b(?:jest|vitest|ava|playwright)\b[^&|;]*?)\s(?:-u|--update(?:Snapshot|-snapshots)?)(?=\s|$)"),
+        r"\1",
+    ),
+    (re.compile(r"\s--fix(?:-type[= ]\S+|=true)?(?=\s|$)"), ""),
+)
+
 
 class Node(Toolchain):
     managers = ("npm", "pnpm", "yarn", "bun")
@@ -97,11 +108,15 @@ class Node(Toolchain):
         if not name:
             return None
         once = _SHORT_WATCH_FLAG.sub(r"\1", _WATCH_FLAG.sub("", self.scripts[name]))
+        for flag, checking in _REWRITING_FLAGS if name in ("lint", "test") else ():
+            once = flag.sub(checking, once)
         if once == self.scripts[name]:
             return self._run(name)
-        if other := next((f"{name}:{end}" for end in ("ci", "run", "once") if f"{name}:{end}" in self.scripts), None):
+        if other := next(
+            (f"{name}:{end}" for end in ("check", "ci", "run", "once") if f"{name}:{end}" in self.scripts), None
+        ):
             return self._run(other)
-        # No flag turns watching off in every runner, so the script is run as written, less its own.
+        # No flag turns watching or fixing off in every tool, so the script is run as written, less its own.
         bins = dict.fromkeys(os.path.relpath(up / "node_modules/.bin", self.folder) for up in (self.folder, self.root))
         unwatched = ("sh", "-c", f'PATH="{":".join(bins)}:$PATH"; {once}')
         before = self._run(f"pre{name}").programs if f"pre{name}" in self.scripts else ()

@@ -90,7 +90,7 @@ class Python(Toolchain):
 
     def lint(self, keep_lock: bool) -> Command | None:
         if self._uses("ruff", "ruff.toml", ".ruff.toml"):
-            return self._run("ruff", "check", ".")
+            return self._run("ruff", "check", "--no-fix", "--no-fix-only", ".")
         return self._run("flake8", "--extend-exclude=.venv,venv") if self._uses("flake8", ".flake8") else None
 
     def test(self, keep_lock: bool) -> Command | None:

@@ -4,6 +4,7 @@ import asyncio
 import os
 from contextlib import nullcontext, suppress
 from dataclasses import replace
+from pathlib import Path
 
 from pydantic import Field
 
@@ -75,7 +76,7 @@ async def run_in_pane(args: RunInPane, context: ToolContext) -> Action:
             await driver.start(args.command)
             return {"pane": pane.id, "exit_code": None, "output": ""}
         is_undoable = verdict.effect > Effect.READ and not (view.is_the_users or is_relayed)
-        async with context.journal.watching() if is_undoable else nullcontext():
+        async with context.journal.watching(args.command, Path(pane.cwd)) if is_undoable else nullcontext():
             return _judged(pane, await driver.run(args.command, args.timeout_s), args.timeout_s)
 
     return Action(UseTool(f"in {_placed(pane, context)}: {args.command}", verdict), perform)

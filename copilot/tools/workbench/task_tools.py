@@ -2,6 +2,7 @@
 
 import asyncio
 import time
+from contextlib import suppress
 
 from pydantic import Field
 
@@ -64,7 +65,18 @@ async def task_start(args: TaskStart, context: ToolContext) -> Action:
 
     def start(step: RunCommand) -> Data:
         root, limit = context.workspace.root, context.settings.max_tasks
-        task = context.tasks.start(step, root, context.env, limit, args.timeout_s, _owner(context))
+        journal = context.journal.beside(f"{context.journal.run.title} (in the background)")
+        opened = journal.begin_command(step.command, step.cwd)
+
+        def record() -> None:
+            with suppress(OSError):
+                journal.end_step(opened)
+
+        try:
+            task = context.tasks.start(step, root, context.env, limit, args.timeout_s, _owner(context), record)
+        except CopilotError:
+            opened.close()
+            raise
         if task.problem and not task.process:
             raise ToolFailed(task.problem, code="not_started", hint="Check `cwd`.", data=_status(task, context))
         note = {"note": f"It starts when fewer than {limit} tasks are running."} if task.state == "pending" else {}

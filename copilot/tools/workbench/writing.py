@@ -13,7 +13,7 @@ from copilot.core.errors import CopilotError
 from copilot.core.plan import EditFile
 from copilot.policy.edits import classify_edit
 from copilot.policy.redact import has_placeholder
-from copilot.tools.journal import EDITING
+from copilot.tools.taking_back import EDITING
 from copilot.tools.tool import Action, Arguments, Data, ToolContext, ToolFailed, tool
 from copilot.tools.workbench import results
 from copilot.tools.workbench.places import PathText, in_thread, looking, openable, shown

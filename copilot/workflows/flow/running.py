@@ -21,6 +21,7 @@ from copilot.terminal.watch_mode import UNATTENDED
 from copilot.workflows.flow.blame import Blame, blame
 from copilot.workflows.flow.dirt import dirt_of, dirtied_since
 from copilot.workflows.flow.job import Job
+from copilot.workflows.flow.own_edits import OwnEdits
 from copilot.workflows.flow.plan import FlowStep
 from copilot.workflows.flow.progress import kept_progress
 from copilot.workflows.flow.remarks import wrong_version
@@ -46,6 +47,9 @@ class Run:
     # What last failed in the shell that pulled.
     earlier_failure: Record | None = None
     dirtied: list[str] = field(default_factory=list)
+    # What became of the user's uncommitted work, where a step touched it.
+    warnings: list[str] = field(default_factory=list)
+    _told_of: set[str] = field(default_factory=set)
     _results: dict[str, dict[str, Any]] = field(default_factory=dict)
 
     async def to_the_end(self) -> Outcome:
@@ -56,11 +60,13 @@ class Run:
         self.session.dispatcher.steps.variables[UNATTENDED] = "1"
         if not self.session.request.terminal.keyboard:
             self.session.dispatcher.steps.variables |= _NO_QUESTIONS
+        self.session.dispatcher.journal.run.is_flow = True
         dirt = await asyncio.to_thread(dirt_of, git)
         try:
             failed = await self._until_one_fails()
         finally:
             self.dirtied = await asyncio.to_thread(dirtied_since, git, dirt)
+            self.dirtied = [name for name in self.dirtied if name not in self._told_of]
         if failed:
             return await self._explained(*failed, list(dirt))
         return Outcome(f"Ready: {plan.stages} passed in {time.monotonic() - began:.1f} s.")
@@ -69,7 +75,7 @@ class Run:
         report = self.job.plan.report()
         for step, entry in zip(self.job.plan.steps, report["steps"], strict=True):
             entry |= self._results.get(step.key, {"status": "not_run"})
-        return report | {"dirtied": self.dirtied}
+        return report | {"dirtied": self.dirtied, "warnings": self.warnings}
 
     async def _until_one_fails(self) -> tuple[FlowStep, Outcome] | None:
         # A skill called `test` that was written for another agent must not stand in for ours.
@@ -78,7 +84,7 @@ class Run:
             if step.folder:
                 self.session.note(f"In {step.folder}:")
             began, self._results[step.key] = time.monotonic(), {"status": "cancelled"}
-            outcome = await self._through_its_skill(step, library)
+            outcome = await self._sparing_own_edits(step, library)
             if cause := await asyncio.to_thread(self.job.overtaken_by):
                 raise Overtaken(cause)
             status = "failed" if outcome.status == "fail" else "passed"
@@ -87,6 +93,15 @@ class Run:
                 return step, outcome
             await asyncio.to_thread(self.job.note_pass, self.session.paths, step)
         return None
+
+    async def _sparing_own_edits(self, step: FlowStep, library: Library) -> Outcome:
+        edits = await asyncio.to_thread(OwnEdits.before_a_step, self.session.dispatcher.journal, self.job.git)
+        try:
+            return await self._through_its_skill(step, library)
+        finally:
+            fate = await asyncio.to_thread(edits.after_the_step, may_generate=step.stage != "lint")
+            self.warnings += fate.in_words(step.title)
+            self._told_of.update(fate.put_back, fate.changed)
 
     async def _through_its_skill(self, step: FlowStep, library: Library) -> Outcome:
         dispatcher = self.session.dispatcher
