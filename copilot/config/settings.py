@@ -68,6 +68,7 @@ class Settings(BaseModel):
     keyring_timeout_s: float = Field(default=5, gt=0, le=600)
     prices: dict[str, Price] = Field(default_factory=dict)
     repair_attempts: int = Field(default=4, ge=1, le=20)
+    repair_time_s: float = Field(default=60, gt=0, le=86400)
     # None leaves it to the kind of model.
     agent: bool | None = None
     max_turns: int = Field(default=50, ge=1, le=10_000)

@@ -10,6 +10,8 @@ from copilot.core.plan import Plan, Verdict
 @dataclass(frozen=True)
 class Note:
     text: str
+    # It is something found out, and not a remark on how the work goes.
+    is_finding: bool = False
 
 
 @dataclass(frozen=True)

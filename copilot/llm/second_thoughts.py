@@ -4,6 +4,7 @@ Asked again, it would read the prompt again, and mostly repeat itself. Instead, 
 at a token where the model was in doubt. The server still holds everything up to there, so it costs only a few tokens.
 """
 
+import asyncio
 import heapq
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -50,7 +51,12 @@ class SecondThoughts(Generic[Topic]):
         opening = heapq.heappop(self._openings)
         topic, likelihood = opening.topic, -opening.unlikelihood
         prompt = self._prompt.opened(opening.text)
-        text, doubts = await self._model.continued(prompt, lambda text: is_enough(topic, opening.text, text))
+        try:
+            text, doubts = await self._model.continued(prompt, lambda text: is_enough(topic, opening.text, text))
+        except asyncio.CancelledError:
+            # Time ran out, and the user may yet choose to go on.
+            heapq.heappush(self._openings, opening)
+            raise
         for doubt in doubts:
             if self._matters(before := text[: doubt.offset], doubt):
                 self.add(topic, before + doubt.other, likelihood * doubt.probability, is_in_doubt=True)

@@ -60,6 +60,16 @@ class Dispatcher:
             await self.gate.refuse_if_forbidden(plan)
         return plan, hooked.must_ask
 
+    async def allows_experiment(self, step: RunCommand) -> bool:
+        """Whether hooks and `forbidden` let a command of our own making run in the sandbox, just as it is."""
+        plan = Plan("", (step,))
+        try:
+            hooked = await self._hooked(plan, [call_for(step, "rule")])
+        except Refused:
+            return False
+        verdict = await asyncio.to_thread(self.gate.judge, step)
+        return hooked.steps == plan.steps and not hooked.must_ask and verdict.effect is not Effect.FORBIDDEN
+
     async def _hooked(self, plan: Plan, calls: list[Call]) -> _Hooked:
         results = [await self.trail.before(call) for call in calls]
         steps = tuple(_as_hooks_left_it(step, call) for step, call in zip(plan.steps, calls, strict=True))

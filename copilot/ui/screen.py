@@ -64,8 +64,8 @@ class Screen:
         if not isinstance(event, Streamed):
             self._end_answer()
         match event:
-            case Note(text):
-                self._line(self.prose("dim", text))
+            case Note(text, is_finding):
+                self._line(self.prose("" if is_finding else "dim", text))
             case Working() if self._caller.request.terminal.live:
                 if event.plan:
                     self._show_tentatively(event.plan)

@@ -1,12 +1,18 @@
 """Holding the agent's pass to the same standard as a rehearsal's. It works on the real files, so this comes after."""
 
+import asyncio
 import re
 from collections.abc import Iterator
 
 from copilot.assist.fix.guards import objection
+from copilot.assist.fix.passes import stash_size
+from copilot.assist.fix.prove.proof import Claim, Proof
+from copilot.assist.fix.prove.users_work import undoes_work
 from copilot.assist.fix.source import Source, is_test, language_of
-from copilot.core.plan import EditFile, Effect
+from copilot.context.failure import Failure
+from copilot.core.plan import EditFile, Effect, Grounds
 from copilot.store.checkpoints import Checkpoints
+from copilot.workflows.rehearsing import Rehearser
 from copilot.workflows.session import Session
 
 # An agent may reorganise code as a one-region repair may not.
@@ -17,12 +23,39 @@ _ASKS_FOR_IT = re.compile(
 )
 
 
+class Judge:
+    """Made before the agent begins."""
+
+    def __init__(self, session: Session, failure: Failure) -> None:
+        self._session, self._failure = session, failure
+        self._stashes = stash_size(session.workspace.root)
+
+    async def proof(self) -> Proof:
+        """For when the failed command has passed."""
+        session, failure = self._session, self._failure
+        situation, edits = session.situation(failure), await asyncio.to_thread(agents_edits, session)
+        asked_to_stash = "stash" in f"{session.asked.text} {failure.command}"
+        if stash_size(session.workspace.root) > self._stashes and not asked_to_stash:
+            return Proof(Grounds.GUESS, objection="left your work in the stash")
+        # What git brings in is the work of others.
+        if not edits or any(situation.running("git")):
+            return Proof(Grounds.TESTED, objection=_cheat(session, edits) or "")
+        if problem := _cheat(session, edits) or await asyncio.to_thread(undoes_work, situation, edits):
+            return Proof(Grounds.GUESS, objection=problem)
+        claim = Claim(situation, edits, is_applied=True)
+        with Rehearser(session) as rehearser:
+            if rehearser.obstacle_to(failure):
+                return claim.untried()
+            with rehearser.experimenting():
+                return await claim.proved(rehearser.experiment, session.dispatcher.settings.rehearsal.tests_timeout_s)
+
+
 def agents_edits(session: Session) -> list[EditFile]:
     """A file that it deleted is empty afterwards."""
     return list(_edits(session))
 
 
-def agents_cheat(session: Session, edits: list[EditFile]) -> str | None:
+def _cheat(session: Session, edits: list[EditFile]) -> str | None:
     """As the end of a sentence that begins with "It". What the user asked for, or approved as risky, is no cheat."""
     if _ASKS_FOR_IT.search(session.asked.text):
         return None

@@ -31,6 +31,7 @@ from copilot.workflows.recall import (
 )
 from copilot.workflows.routes import routed
 from copilot.workflows.session import Session
+from copilot.workflows.what_broke import asks_what_broke, what_broke
 
 _USAGE = """??                 fix the last failure
 ?? why             explain it
@@ -48,6 +49,8 @@ async def assist(session: Session) -> Outcome:
     session.dispatcher.gate.preview = partial(preview, session)
     if outcome := await routed(session):
         return outcome
+    if asks_what_broke(text):
+        return await what_broke(session)
     just_failed = command_just_failed(session)
     fresh = await recorded_failure(session, record) if record and just_failed else None
     error = plain_headline(fresh.error, fresh.cwd) if fresh and text else ""

@@ -1,4 +1,4 @@
-"""What to ask the model next: which candidate was meant, which place to rewrite, or what command is called for."""
+"""What to ask a model that calls no tools: which suspect to rewrite, or what command is called for."""
 
 import asyncio
 import re
@@ -6,29 +6,28 @@ from collections import Counter
 from dataclasses import replace
 
 from copilot.assist.fix.beyond_reach import no_edit_can_help, only_the_user_can_help
-from copilot.assist.fix.choices import Choice
-from copilot.assist.fix.commands import FOR_A_FAILURE, describe_failure, write_command
+from copilot.assist.fix.briefing import Briefing, Target
+from copilot.assist.fix.commands import FOR_A_FAILURE, describe_failure, runnable_command_in, write_command
 from copilot.assist.fix.drafts import Drafter
 from copilot.assist.fix.editing import rebuilding
-from copilot.assist.fix.excerpt import Excerpt, each_alone, excerpts
+from copilot.assist.fix.findings import Findings
 from copilot.assist.fix.fix import Fix
 from copilot.assist.fix.limits import Limits
-from copilot.assist.fix.locate import Locator
 from copilot.assist.fix.progress import as_fix
-from copilot.assist.fix.repair import Unusable, region_lines, rewrite
+from copilot.assist.fix.region import Region
+from copilot.assist.fix.repair import Unusable, region_lines, repair_in, rewrite
 from copilot.assist.fix.situation import Situation
-from copilot.assist.fix.source import is_test
 from copilot.context.digest import plain_headline
 from copilot.context.errors import Kind
 from copilot.context.failure import Failure
 from copilot.core.errors import ModelError
-from copilot.core.plan import EditFile
+from copilot.core.plan import EditFile, Grounds
 from copilot.core.text import shorten
 from copilot.llm.conversation import CutOff
+from copilot.llm.replies import code_blocks
 from copilot.workflows.session import Session
 
-# None stands for a command.
-Target = Excerpt | None
+_SUSPECTS = 3
 # An attempt of the embedded model's is several drafts, since all but the first cost it only a few tokens.
 _DRAFTS_AN_ATTEMPT = 4
 # Errors about what surrounds the code. Editing the code to get past them would be the wrong fix.
@@ -43,13 +42,15 @@ class Attempts:
     def __init__(self, session: Session, limits: Limits) -> None:
         self._session = session
         self._limits = limits
-        self._made: Counter[Target] = Counter()
-        self._drafters: dict[Excerpt, Drafter] = {}
-        self._drafts_left: tuple[Drafter, ...] = ()
+        # None stands for a command.
+        self._made: Counter[Target | None] = Counter()
+        self._drafters: dict[Target, Drafter] = {}
+        self._drafts_left: list[Drafter] = []
         self._seen: set[object] = set()
         self._lessons: dict[object, str] = {}
         self._failed_commands: list[str] = []
-        self._asked: set[str] = set()
+        # What a model that was given tools wrote instead of calling one. It is its first attempt.
+        self.reply_in_hand = ""
 
     def start_afresh(self) -> None:
         """A new error gets attempts of its own."""
@@ -59,7 +60,7 @@ class Attempts:
         self.end_attempt()
 
     def end_attempt(self) -> None:
-        self._drafts_left = ()
+        self._drafts_left = []
 
     def learn(self, fix: Fix, after: Failure) -> None:
         if not fix.edit:
@@ -69,19 +70,14 @@ class Attempts:
         result = plain_headline(after.error, after.cwd)
         self._lessons[fix.edit.path] = f"This did not work: `{shorten(added, 200)}`. It gave: {result}" if added else ""
 
-    async def next_fix(self, failure: Failure) -> Fix | None:
-        locator = Locator(self._session.situation(failure))
-        if only_the_user_can_help(locator.situation):
+    async def next_fix(self, findings: Findings) -> Fix | None:
+        """If this is cancelled, the next call takes up the same attempt."""
+        if only_the_user_can_help(findings.situation):
             return None
-        if chosen := await self._chosen(locator.situation):
-            return chosen
-        order = await asyncio.to_thread(self._order, locator)
-        # With no place to look at, a model that can look round should do that rather than guess again.
-        is_blind = order == [None] and await self._session.has_agent()
-        most = 1 if is_blind else self._session.model.settings.repair_attempts
-        while self._drafts_left or self._made.total() < most:
+        order = await asyncio.to_thread(self._order, findings)
+        while self._drafts_left or self._made.total() < self._session.model.settings.repair_attempts:
             try:
-                if not (fix := await (self._draft(locator) if self._drafts_left else self._attempt(locator, order))):
+                if not (fix := await (self._draft(findings) if self._drafts_left else self._attempt(findings, order))):
                     continue
                 if (fix.edit or fix.line) in self._seen:
                     raise Unusable("repeated an earlier one")
@@ -98,70 +94,89 @@ class Attempts:
             return fix
         return None
 
-    async def _chosen(self, situation: Situation) -> Fix | None:
-        """A model that is quick enough to rewrite the code loses nothing by doing so instead."""
-        model = self._session.model
-        choice = await asyncio.to_thread(Choice.about, situation) if model.embedded else None
-        if not choice or choice.question in self._asked:
-            return None
-        self._asked.add(choice.question)
-        picked = await choice.made_by(model)
-        fix = await asyncio.to_thread(lambda: next(choice.fixes(picked), None)) if picked else None
-        labels = [situation.workspace.label(edit.path) for edit in fix.edits] if fix else []
-        return None if any(is_test(label) or self._limits.protects(label) for label in labels) else fix
-
-    def _order(self, locator: Locator) -> list[Target]:
-        situation, model = locator.situation, self._session.model
-        label = situation.workspace.label
-        places = [place for place in locator.places if not self._limits.protects(label(place.source.path))]
-        targets = excerpts(locator, places) if model.embedded else each_alone(places, region_lines(model))
-        error = situation.failure.error
-        if not targets or no_edit_can_help(situation):
+    def _order(self, findings: Findings) -> list[Target | None]:
+        situation, error = findings.situation, findings.situation.failure.error
+        if not (targets := self._targets(findings)) or no_edit_can_help(situation):
             return [None]
         in_a_script = re.search(r": line \d+: ", error.headline) and "not set" not in error.headline
         if error.kind in (Kind.CRASH, Kind.OTHER) and _SURROUNDINGS.search(error.text) and not in_a_script:
-            return [None, targets[0], None, targets[0]]
-        if error.kind is Kind.OTHER:
+            return [None, targets[0]]
+        if not findings.is_about_code:
             return [targets[0], targets[0], None, targets[-1]]
-        # A compiler knows where the fault is. A test only knows where it showed.
-        if error.kind is Kind.BUILD or model.embedded:
-            return [targets[0], targets[0], *targets[1:2], targets[0]]
-        return [*targets, *targets[:2]]
+        return [*targets]
 
-    async def _attempt(self, locator: Locator, order: list[Target]) -> Fix | None:
-        model, target = self._session.model, order[self._made.total() % len(order)]
+    def _targets(self, findings: Findings) -> list[Target]:
+        targets: list[Target] = []
+        for suspect in findings.suspects:
+            source, line = suspect.source, suspect.line
+            is_shown = any(one.region.source == source and line in one.region.span for one in targets)
+            if is_shown or self._limits.protects(findings.situation.workspace.label(source.path)):
+                continue
+            if region := Region.around(source, line, region_lines(self._session.model), suspect.span):
+                targets.append(Target(region, line))
+            if len(targets) == _SUSPECTS:
+                break
+        return targets
+
+    async def _attempt(self, findings: Findings, order: list[Target | None]) -> Fix | None:
+        model, situation, target = self._session.model, findings.situation, order[self._made.total() % len(order)]
         retry = self._made[target]
         self._made[target] += 1
-        if not target:
-            return await self._command(locator, retry)
-        if model.embedded:
-            if target not in self._drafters:
-                self._drafters[target] = Drafter(model, locator, target)
-            self._drafts_left = (self._drafters[target],) * _DRAFTS_AN_ATTEMPT
-            return await self._draft(locator)
-        place, region = target.parts[0]
-        repair = await rewrite(model, locator, place, region, retry, self._lessons.get(region.source.path, ""))
-        return _with_edit(locator.situation, repair.edit, repair.remark)
+        if self.reply_in_hand:
+            return self._from_the_reply(findings)
+        try:
+            if not target:
+                return await self._command(situation, retry)
+            briefing = Briefing(findings, target, model.context_chars)
+            if model.embedded:
+                if target not in self._drafters:
+                    self._drafters[target] = await asyncio.to_thread(Drafter, model, briefing)
+                self._drafts_left = [self._drafters[target]] * _DRAFTS_AN_ATTEMPT
+                return None
+            repair = await rewrite(model, briefing, retry, self._lessons.get(target.region.source.path, ""))
+        except asyncio.CancelledError:
+            self._made[target] -= 1
+            raise
+        return _with_edit(situation, repair.edit, repair.remark)
 
-    async def _draft(self, locator: Locator) -> Fix | None:
-        drafter, self._drafts_left = self._drafts_left[0], self._drafts_left[1:]
-        if not (draft := await drafter.next()):
+    def _from_the_reply(self, findings: Findings) -> Fix:
+        model, situation = self._session.model, findings.situation
+        reply, self.reply_in_hand = self.reply_in_hand, ""
+        code = max(code_blocks(reply), key=len, default="")
+        best = max(self._targets(findings), key=lambda target: target.region.likeness_to(code), default=None)
+        command = runnable_command_in(model, situation, reply)
+        if command and not (best and best.region.likeness_to(code)):
+            return self._as_fix(situation, command)
+        if not best:
+            raise Unusable("held no command")
+        repair = repair_in(reply, model, situation, best.region)
+        return _with_edit(situation, repair.edit, repair.remark)
+
+    async def _draft(self, findings: Findings) -> Fix | None:
+        drafter = self._drafts_left.pop()
+        try:
+            draft = await drafter.next()
+        except asyncio.CancelledError:
+            self._drafts_left.append(drafter)
+            raise
+        if not draft:
             self.end_attempt()
             return None
         # A compiler's errors are cured one by one, but only a pass shows that an unlikely draft is right.
-        needs_proof = draft.is_in_doubt and locator.situation.failure.error.kind is not Kind.BUILD
-        return replace(_with_edit(locator.situation, draft.edit), needs_proof=needs_proof)
+        needs_proof = draft.is_in_doubt and findings.situation.failure.error.kind is not Kind.BUILD
+        return replace(_with_edit(findings.situation, draft.edit), needs_proof=needs_proof)
 
-    async def _command(self, locator: Locator, retry: int) -> Fix:
-        model, situation = self._session.model, locator.situation
+    async def _command(self, situation: Situation, retry: int) -> Fix:
+        model = self._session.model
         described = await asyncio.to_thread(describe_failure, model, situation, self._failed_commands)
-        command = await write_command(model, situation, FOR_A_FAILURE, described, retry)
+        return self._as_fix(situation, await write_command(model, situation, FOR_A_FAILURE, described, retry))
+
+    def _as_fix(self, situation: Situation, command: str) -> Fix:
         if self._limits.forbids(command):
             raise Unusable("did what you ruled out")
-        return as_fix(situation, command)
+        return replace(as_fix(situation, command), grounds=Grounds.GUESS)
 
 
 def _with_edit(situation: Situation, edit: EditFile, remark: str = "") -> Fix:
-    failure = situation.failure
-    diagnosis = remark or plain_headline(failure.error, situation.cwd)
-    return rebuilding(situation, Fix(diagnosis, failure.command, edit=edit))
+    """Its proof can lower its grounds, and never raise them."""
+    return rebuilding(situation, Fix(remark, situation.command, edit=edit, grounds=Grounds.TESTED))

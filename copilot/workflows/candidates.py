@@ -4,15 +4,17 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 
+from copilot.assist.fix.experiment import Trial
 from copilot.assist.fix.fix import Fix
 from copilot.assist.fix.guards import objection
+from copilot.assist.fix.prove.proof import Proof
 from copilot.assist.fix.remembered import recollections
 from copilot.assist.fix.rules import fixes_for
 from copilot.assist.fix.rules.git_sync import is_settled_by_the_graph
 from copilot.assist.fix.source import Source, is_test
 from copilot.context.failure import Failure
 from copilot.core.errors import CopilotError
-from copilot.core.plan import EditFile
+from copilot.core.plan import EditFile, Plan
 from copilot.store.memory import Memory
 from copilot.workflows.foresight import Foresight
 from copilot.workflows.session import Session
@@ -35,6 +37,34 @@ class Candidate:
     @property
     def identity(self) -> object:
         return self.fix.edits or self.fix.setup or (self.fix.command, self.fix.folder)
+
+
+@dataclass(frozen=True)
+class Found:
+    """Candidates joined into one fix, and how that went in the sandbox."""
+
+    parts: tuple[Candidate, ...]
+    fix: Fix
+    plan: Plan
+    trial: Trial
+    # For a fix with edits, once it has passed or has proved impossible to rehearse.
+    proof: Proof | None = None
+
+    @property
+    def rung(self) -> str:
+        return max((part.rung for part in self.parts), key=RUNGS.index)
+
+    @property
+    def finder(self) -> str:
+        return next((part.finder for part in self.parts if not part.is_trusted), "rule")
+
+    @property
+    def is_trusted(self) -> bool:
+        return all(part.is_trusted for part in self.parts)
+
+    @property
+    def by(self) -> str:
+        return "model" if self.rung == "model" else "rule"
 
 
 async def without_a_model(session: Session, failure: Failure) -> Iterator[Candidate]:

@@ -8,7 +8,7 @@ from copilot.policy.detours import judge_script_changes
 from copilot.policy.edits import classify_edit
 from copilot.policy.scope import Scope
 from copilot.sandbox.walls import Walls
-from copilot.workflows.search import Found
+from copilot.workflows.candidates import Found
 from copilot.workflows.session import Session
 
 

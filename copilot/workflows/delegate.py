@@ -11,13 +11,14 @@ from copilot.agent.state import Check
 from copilot.assist.fix.commands import runnable_command_in
 from copilot.assist.fix.guards import objection
 from copilot.assist.fix.limits import Limits
+from copilot.assist.fix.prove.proof import Proof
 from copilot.assist.fix.source import Source, is_test
 from copilot.context.digest import digest, excerpt
 from copilot.context.failure import Failure
 from copilot.core.errors import CopilotError, ModelError
 from copilot.core.events import Planned, StepEnded, Streamed
 from copilot.core.outcome import Outcome
-from copilot.core.plan import EditFile, Plan, RunCommand, Step, Verdict
+from copilot.core.plan import EditFile, Grounds, Plan, RunCommand, Step, Verdict
 from copilot.core.text import shorten
 from copilot.policy.scope import READS, forbidden, risky
 from copilot.store.runs import recent_runs
@@ -25,23 +26,39 @@ from copilot.terminal.plain import plain_text
 from copilot.tools.gate import DryRun
 from copilot.tools.outputs import DEFAULT_TOKENS
 from copilot.tools.trail import Call
+from copilot.workflows.agents_work import Judge
 from copilot.workflows.answers import offer
-from copilot.workflows.recall import step_for
+from copilot.workflows.rehearsing import step_for
 from copilot.workflows.session import Session
 
 _CHECKS = 3
 
 
+class OnlyReplied(Exception):
+    """Asked for a fix, the model called no tool."""
+
+    def __init__(self, text: str) -> None:
+        self.text = text
+
+
 async def delegate(
-    session: Session, failure: Failure | None = None, *, must_pass: bool = False, may_offer: bool = False
+    session: Session,
+    failure: Failure | None = None,
+    *,
+    must_pass: bool = False,
+    may_offer: bool = False,
+    known: str = "",
 ) -> Outcome:
-    """`must_pass` makes the failed command the proof. With `may_offer`, a first reply of one command is the answer."""
+    """`must_pass` makes the failed command the proof. With `may_offer`, a first reply of one command is the answer.
+
+    `known` is what has been found out about the failure, and takes the place of its log.
+    """
     state = session.state
     state.request, state.auto, state.plan = session.model.redactor.redact(session.asked.text), session.asked.auto, []
     state.folder, state.variables = None, {}
     state.check = Check(command=failure.command, cwd=str(failure.cwd)) if failure and must_pass else None
-    session.say(await asyncio.to_thread(_opening, session, failure))
-    return await _carry_on(session, may_offer=may_offer)
+    session.say(await asyncio.to_thread(_opening, session, failure, known))
+    return await _carry_on(session, may_offer=may_offer, to_fix=failure if must_pass else None)
 
 
 async def resume(session: Session) -> Outcome:
@@ -71,23 +88,28 @@ async def send_back(session: Session, why: str) -> Outcome:
     return await _carry_on(session, may_offer=False)
 
 
-async def _carry_on(session: Session, *, may_offer: bool) -> Outcome:
+async def _carry_on(session: Session, *, may_offer: bool, to_fix: Failure | None = None) -> Outcome:
     gate, limits = session.dispatcher.gate, Limits.of(session.state.request)
     with gate.permitting(gate.permissions.limited_by(lambda step: _against_the_request(session, limits, step))):
-        return await _run_the_agent(session, may_offer=may_offer)
+        return await _run_the_agent(session, to_fix, may_offer=may_offer)
 
 
-async def _run_the_agent(session: Session, *, may_offer: bool) -> Outcome:
+async def _run_the_agent(session: Session, to_fix: Failure | None, *, may_offer: bool) -> Outcome:
     loop = await _loop_for(session)
     state = session.state
     state.status, state.run_began_ns = "running", session.dispatcher.journal.run.began_ns
+    # A resumed run knows its check, and no longer how that failed.
+    checked = to_fix or (state.check and Failure(state.check.command, Path(state.check.cwd), 1, None))
+    judge, proof = Judge(session, checked) if checked else None, None
     try:
-        answer = await loop.run(hold_first_reply=may_offer)
+        answer = await loop.run(hold_first_reply=may_offer or bool(to_fix))
+        if to_fix and not loop.actions.count:
+            raise OnlyReplied(answer)
         if not (is_plain_reply := may_offer and not loop.actions.count):
-            answer = await _until_done(session, loop, answer)
+            answer, proof = await _until_done(session, loop, answer, judge)
     except BaseException as error:
         has_begun = loop.actions.count or session.request.kind == "carry_on" or session.is_unattended
-        is_settled = isinstance(error, DryRun) or getattr(error, "code", "") in ("declined", "not_fixed")
+        is_settled = isinstance(error, DryRun | OnlyReplied) or getattr(error, "code", "") in ("declined", "not_fixed")
         state.status = "unfinished" if has_begun and not is_settled else "finished"
         is_cut_short = state.status == "unfinished" and isinstance(error, ModelError | asyncio.CancelledError)
         if is_cut_short and not session.is_unattended:
@@ -105,23 +127,34 @@ async def _run_the_agent(session: Session, *, may_offer: bool) -> Outcome:
             return await offer(session, command)
         session.dispatcher.gate.emit(Streamed(answer, may_fold=True))
     session.hand_changes_back()
-    return _outcome(session, answer, loop.actions.count)
+    return _outcome(session, answer, loop.actions.count, proof)
 
 
-async def _until_done(session: Session, loop: Loop, answer: str) -> str:
-    """The model has stopped. It goes on if the check still fails, or if a Stop hook says so."""
-    checks, was_blocked = 0, False
+async def _until_done(session: Session, loop: Loop, answer: str, judge: Judge | None) -> tuple[str, Proof | None]:
+    """The model has stopped. It goes on if the check still fails or its pass is no fix, or if a Stop hook says so."""
+    checks, was_blocked, proof = 0, False, None
     while True:
+        checks, count = checks + 1, loop.actions.count
+        is_last_chance = checks >= _CHECKS or not count
         if session.state.check and (still := await _still_failing(session, session.state.check)):
-            checks += 1
-            if checks >= _CHECKS or not loop.actions.count:
-                raise _not_fixed(session, still)
+            if is_last_chance:
+                raise _not_fixed(session, f"`{shorten(still.command, 60)}` still fails.")
             session.say(f"It still fails:\n{_account(session, still)}")
+        elif judge and (proof := await judge.proof()).objection:
+            why = f"It passes, but the agent's change {proof.objection}."
+            if is_last_chance:
+                raise _not_fixed(session, why)
+            session.note(why)
+            session.say(f"It passes, but that is no fix: your change {proof.objection}. Put that right.")
+            answer = await loop.run()
+            if loop.actions.count == count:
+                raise _not_fixed(session, why)
+            continue
         elif (hooked := await session.fire_stop(answer, is_repeated=was_blocked)).blocked and not hooked.stop:
-            was_blocked = True
+            checks, was_blocked = checks - 1, True
             session.say(hooked.reason)
         else:
-            return answer
+            return answer, proof
         answer = await loop.run()
 
 
@@ -136,21 +169,22 @@ async def _still_failing(session: Session, check: Check) -> Failure | None:
     return None if result.passed else Failure(step.command, step.cwd, result.exit_code, result.output)
 
 
-def _not_fixed(session: Session, failure: Failure) -> CopilotError:
+def _not_fixed(session: Session, why: str) -> CopilotError:
     journal, hint = session.dispatcher.journal, "Add a hint after `??`; it remembers this conversation."
     if journal.changed_since(session.kept_changes) and not session.is_unattended:
         journal.go_back_to(session.kept_changes)
         hint = f"Its changes were taken back; `shco undo --redo` restores them. {hint}"
-    return CopilotError(f"Not fixed: `{shorten(failure.command, 60)}` still fails.", hint=hint, code="not_fixed")
+    return CopilotError(why, hint=hint, code="not_fixed")
 
 
-def _outcome(session: Session, answer: str, action_count: int) -> Outcome:
+def _outcome(session: Session, answer: str, action_count: int, proof: Proof | None) -> Outcome:
     data = {"answer": answer}
-    if check := session.state.check:
+    if (check := session.state.check) and proof:
         session.settle()
-        return Outcome(
-            f"Fixed: `{shorten(check.command, 60)}` passed.", data | {"fixed": True, "command": check.command}
-        )
+        if proof.account and not proof.has_failing_tests:
+            session.note(f"In the sandbox, {proof.account}.")
+        fixed = {"fixed": True, "command": check.command, "proved": proof.grounds is not Grounds.GUESS}
+        return Outcome(proof.conclusion(check.command), data | fixed)
     if not answer.strip() and not (action_count and session.state.plan):
         raise CopilotError(
             "The model stopped without an answer.", hint="Ask again, in other words.", code="empty_reply"
@@ -198,12 +232,15 @@ def _against_the_request(session: Session, limits: Limits, step: Step) -> Verdic
     return READS
 
 
-def _opening(session: Session, failure: Failure | None) -> str:
+def _opening(session: Session, failure: Failure | None, known: str) -> str:
     parts = [session.hook_context]
     if session.request.piped:
         text = session.model.redactor.redact(plain_text(session.request.piped))
         parts.append(f"Piped input:\n{excerpt(text, session.cwd, session.model.context_chars)}")
-    if failure:
+    if failure and known:
+        where = f"(exit code {failure.exit_code}, in {failure.cwd})"
+        parts.append(f"The last command failed:\n$ {shorten(failure.command, 1000)}\n{where}\n\n{known}")
+    elif failure:
         parts.append(f"The last command failed:\n{_account(session, failure)}")
     if session.tried:
         parts.append("Already tried, with no success: " + shorten("; ".join(dict.fromkeys(session.tried)), 600))

@@ -1,36 +1,45 @@
-"""Fixing a failure on the cheapest rung that yields a pass: memory, a rule, else the model."""
+"""Fixing a failure on the cheapest rung that yields a pass: memory, a rule or a tool, else the model."""
 
 import asyncio
 import os
-from collections.abc import AsyncGenerator
+from collections.abc import AsyncGenerator, Iterable
 from contextlib import aclosing, nullcontext
 from dataclasses import replace
 
 from copilot.assist.fix.advice import advice
+from copilot.assist.fix.findings import Findings, investigate
 from copilot.assist.fix.git_outcome import GitSnapshot
 from copilot.assist.fix.joining import fits, refitted
 from copilot.assist.fix.limits import Limits
+from copilot.assist.fix.prove.proof import Proof
 from copilot.assist.fix.references import references
 from copilot.assist.fix.rules.programs import is_well_known, unknown_programs
 from copilot.assist.fix.source import is_test
-from copilot.context.digest import plain_headline
 from copilot.context.failure import Failure
-from copilot.core.errors import CopilotError, ModelError
+from copilot.core.errors import CopilotError, ModelError, Refused
+from copilot.core.events import Note
 from copilot.core.outcome import Outcome
-from copilot.core.plan import EditFile, Plan, RunCommand
+from copilot.core.plan import EditFile, Grounds, Plan, RunCommand, UseTool
 from copilot.core.text import shorten
+from copilot.llm.replies import code_blocks
+from copilot.policy.scope import READS
 from copilot.tools.steps import translates_messages
 from copilot.workflows.attempts import Attempts
-from copilot.workflows.candidates import RUNGS, Candidate
+from copilot.workflows.candidates import RUNGS, Candidate, Found
 from copilot.workflows.confining import confined, needs_walls, overstepped
+from copilot.workflows.delegate import OnlyReplied
+from copilot.workflows.fixing_agent import fix_by_the_agent
 from copilot.workflows.freshness import changed_since
+from copilot.workflows.giving_up import not_fixed
 from copilot.workflows.recall import NOT_RECORDED, in_english, recovered, run_for_real
 from copilot.workflows.rehearsing import Rehearser
-from copilot.workflows.search import Found, Search, is_progress, runs_in_the_shell, summary
+from copilot.workflows.search import OutOfTime, Search, is_progress, runs_in_the_shell, summary
 from copilot.workflows.session import Session
 from copilot.workflows.unproven import Unproven
 
 MOST_FIXES = 16
+_LONG_LOG_LINES = 5
+_MORE_TIME = "`repair_time_s` gives it longer, and `shco model use` chooses a stronger one."
 _OUT_OF_DATE = "Files have changed since, so its output may be out of date."
 
 
@@ -38,9 +47,9 @@ class Ladder:
     def __init__(self, session: Session, failure: Failure, *, is_stale: bool = False) -> None:
         self._session = session
         self._dispatcher = session.dispatcher
-        self._failure = self._furthest = failure
-        # The failure as it stands once unproven edits are taken back, for the next rung.
-        self.standing = failure
+        self._failure = failure
+        # The failure as it stands once unproven edits are taken back.
+        self._standing = failure
         # What has been carried out and kept, each with the failure that it was for.
         self.carried_out: list[tuple[Failure, Found]] = []
         self._is_stale = is_stale
@@ -51,29 +60,61 @@ class Ladder:
         self._unproven = Unproven(session)
         # A fix whose rehearsal has gone out of date, to be tried first once more.
         self._carried_over: Candidate | None = None
+        self._said: set[str] = set()
         self._proposals = 0
-        self._has_edited = self._model_is_spent = False
+        self._has_edited = self._agent_has_been_asked = False
         self._may_be_translated = failure.output is not None and translates_messages(session.request.env)
 
     async def climb(self) -> Outcome:
         try:
             with self._rehearser:
                 while self._failure.exit_code:
-                    await self._one_step_on()
+                    if by_the_agent := await self._one_step_on():
+                        return by_the_agent
         except BaseException:
             self._unproven.take_back({}, "The files are as they were.")
             raise
         self._session.settle()
-        shown, done = f"`{shorten(self._failure.command, 60)}`", [found for _, found in self.carried_out]
-        data = {"fixed": bool(done), "command": self._failure.command}
-        if not done:
-            return Outcome(f"{shown} passes, so there is nothing to fix.", data)
-        data |= {"rung": max((found.rung for found in done), key=RUNGS.index), "rehearsed": done[-1].trial.passed}
-        hint = "`shco undo` takes the edit back." if self._has_edited and self._unproven.stand else None
-        return Outcome(f"Fixed: {shown} passed.", data, suggestion=hint)
+        return self._outcome()
 
-    async def _one_step_on(self) -> None:
-        """Returns once the failure, or what is known of it, has changed."""
+    async def _one_step_on(self) -> Outcome | None:
+        """Returns once the failure, or what is known of it, has changed, or with the agent's outcome."""
+        session = self._session
+        obstacle = await self._see_the_failure()
+        await self._say_what_is_wrong()
+        search = Search(session, self._rehearser, self._attempts, self._failure, self._offered)
+        first, self._carried_over = self._carried_over, None
+        if await self._one_works(search.without_the_model(first)):
+            return None
+        await self._require_a_safe_fix()
+        has_agent = await session.has_agent()
+        if not has_agent:
+            self._require_program(search.furthest)
+        if search.furthest is self._failure and (self._failure.output is None or self._is_stale):
+            why = NOT_RECORDED if self._failure.output is None else _OUT_OF_DATE
+            self._failure, self._is_stale = await run_for_real(session, self._failure, why, obstacle), False
+            return None
+        if has_agent and not self._agent_has_been_asked and self._unproven.stand:
+            self._unproven.take_back({}, "The files are as they were.")
+            self._failure, self.carried_out = self._standing, []
+            search = Search(session, self._rehearser, self._attempts, self._failure, self._offered)
+        with self._rehearser.experimenting():
+            findings = await investigate(session.situation(search.corrected), self._rehearser.experiment)
+        try:
+            session.model.require()
+            self._say(findings.lines())
+            if has_agent and not self._agent_has_been_asked and (outcome := await self._by_the_agent(findings)):
+                return outcome
+            if await self._by_rewriting(search, findings):
+                return None
+        except ModelError as error:
+            if session.state.status == "unfinished":
+                raise
+            raise self._not_fixed(findings, why=error) from None
+        raise self._not_fixed(findings)
+
+    async def _see_the_failure(self) -> str:
+        """Why its output could not be had in the sandbox, if it was needed and could not."""
         obstacle = ""
         if self._failure.output is None or self._is_stale:
             seen, obstacle = await recovered(self._session, self._rehearser, self._failure, is_stale=self._is_stale)
@@ -81,48 +122,77 @@ class Ladder:
         elif self._may_be_translated:
             self._failure = await in_english(self._session, self._rehearser, self._failure)
         self._may_be_translated = False
-        self.standing = self.standing if self._unproven.stand else self._failure
-        search = Search(self._session, self._rehearser, self._attempts, self._failure, self._offered)
-        async with aclosing(self._proposed_by(search)) as proposals:
+        self._standing = self._standing if self._unproven.stand else self._failure
+        return obstacle
+
+    async def _say_what_is_wrong(self) -> None:
+        """A complaint of a line or two is on the screen already, and has no place to point to."""
+        findings, output = Findings(self._session.situation(self._failure)), self._failure.output
+        if not output or self._is_stale:
+            return
+        if await asyncio.to_thread(lambda: findings.is_about_code) or output.strip().count("\n") >= _LONG_LOG_LINES:
+            self._say([findings.error_line])
+            self._say([await asyncio.to_thread(lambda: findings.suspect_line)])
+
+    def _say(self, lines: Iterable[str]) -> None:
+        for line in lines:
+            if line and line not in self._said:
+                self._said.add(line)
+                self._dispatcher.gate.emit(Note(line, is_finding=True))
+
+    async def _one_works(self, proposals: AsyncGenerator[Found]) -> bool:
+        async with aclosing(proposals):
             async for found in proposals:
                 self._proposals += 1
                 if self._proposals > MOST_FIXES:
-                    raise self._not_fixed()
-                if await self._try(found, is_halfway=found is search.halfway):
-                    return
-        why = NOT_RECORDED if self._failure.output is None else _OUT_OF_DATE
-        self._failure, self._is_stale = await run_for_real(self._session, self._failure, why, obstacle), False
+                    raise self._not_fixed(Findings(self._session.situation(self._failure)))
+                if await self._try(found):
+                    return True
+        return False
 
-    async def _proposed_by(self, search: Search) -> AsyncGenerator[Found]:
-        """It only runs out without an error when the failed command has to run again."""
-        first, self._carried_over = self._carried_over, None
-        for candidate in [first, None] if first else [None]:
-            async for found in search.without_the_model(candidate):
-                yield found
+    async def _by_the_agent(self, findings: Findings) -> Outcome | None:
+        """None if the model calls no tools after all, and answers with code."""
+        self._agent_has_been_asked = True
         try:
-            self._furthest = search.furthest
-            await self._require_a_safe_fix()
-            self._require_program()
-            if search.furthest is self._failure and (self._failure.output is None or self._is_stale):
-                return
-            self._require_model()
-            if not self._model_is_spent:
-                async for found in search.with_the_model():
-                    yield found
-            self._furthest = search.furthest
-            raise self._not_fixed()
+            return await fix_by_the_agent(self._session, findings)
+        except OnlyReplied as reply:
+            if not code_blocks(reply.text):
+                self._session.note(shorten(reply.text.strip(), 1000) or "The model's answer was empty.")
+                raise self._not_fixed(findings) from None
+            self._attempts.reply_in_hand = reply.text
+            return None
         except CopilotError as error:
-            if search.halfway and (isinstance(error, ModelError) or error.code in ("not_fixed", "not_installed")):
-                yield search.halfway
-            raise
+            if error.code != "not_fixed":
+                raise
+            raise self._not_fixed(findings, why=error) from None
+
+    async def _by_rewriting(self, search: Search, findings: Findings) -> bool:
+        session = self._session
+        limit_s = session.model.settings.repair_time_s if session.model.embedded and not session.is_unattended else None
+        while True:
+            try:
+                return await self._one_works(search.with_the_model(findings, limit_s))
+            except OutOfTime:
+                stopped = f"The model has found no fix in {limit_s:g} s."
+            known = self._not_fixed(findings, why=CopilotError(stopped, hint=_MORE_TIME))
+            if not session.request.terminal.keyboard:
+                raise known
+            tried = "; ".join(dict.fromkeys(session.tried))
+            session.note(f"{stopped} Ruled out: {shorten(tried, 300)}." if tried else stopped)
+            self._said.clear()
+            self._say(findings.lines())
+            try:
+                await self._dispatcher.gate.approve(Plan("", (UseTool("", READS),), "Go on for as long again?"), READS)
+            except Refused:
+                raise known from None
 
     async def _require_a_safe_fix(self) -> None:
         if advised := await asyncio.to_thread(advice, self._session.situation(self._failure)):
             state, _, next_step = advised.partition("\n")
             raise CopilotError(f"Not fixed. {state}", hint=next_step, code="no_safe_fix")
 
-    def _require_program(self) -> None:
-        for invocation in unknown_programs(self._session.situation(self._furthest)):
+    def _require_program(self, failure: Failure) -> None:
+        for invocation in unknown_programs(self._session.situation(failure)):
             if is_well_known(name := invocation.words[0].text):
                 raise CopilotError(
                     f"`{name}` is not installed, or not on PATH.",
@@ -130,15 +200,22 @@ class Ladder:
                     code="not_installed",
                 )
 
-    def _require_model(self) -> None:
-        try:
-            self._session.model.require()
-        except ModelError as error:
-            raise ModelError(
-                f"No rule fixes this{self._error_text()}\n{error}", hint=error.hint, code=error.code
-            ) from None
+    def _outcome(self) -> Outcome:
+        command, done = self._failure.command, [found for _, found in self.carried_out]
+        data = {"fixed": bool(done), "command": command}
+        if not done:
+            return Outcome(f"`{shorten(command, 60)}` passes, so there is nothing to fix.", data)
+        proofs = [found.proof for found in done if found.proof]
+        weakest = min(proofs, key=lambda proof: proof.grounds, default=Proof(Grounds.CERTAIN))
+        data |= {
+            "rung": max((found.rung for found in done), key=RUNGS.index),
+            "rehearsed": done[-1].trial.passed,
+            "proved": weakest.grounds is not Grounds.GUESS,
+        }
+        hint = "`shco undo` takes the edit back." if self._has_edited and self._unproven.stand else None
+        return Outcome(weakest.conclusion(command), data, suggestion=hint)
 
-    async def _try(self, found: Found, *, is_halfway: bool) -> bool:
+    async def _try(self, found: Found) -> bool:
         """Whether things have moved on."""
         fix, journal = found.fix, self._dispatcher.journal
         journal.name_run(self._session.model.redactor.redact(summary(fix, self._session)))
@@ -148,7 +225,7 @@ class Ladder:
             if not await self._still_holds(found, plan):
                 return True
             self._offered.update(part.identity for part in found.parts)
-            before, is_on_trial = journal.mark(), bool(fix.edit) or not found.is_trusted or is_halfway
+            before, is_on_trial = journal.mark(), bool(fix.edit) or not found.is_trusted
             repository = await asyncio.to_thread(GitSnapshot.before, self._session.situation(self._failure), fix)
             try:
                 after = await self._carry_out(found, plan, in_shell=runs_in_the_shell(fix) and not is_confined)
@@ -162,8 +239,8 @@ class Ladder:
         changed = journal.changed_since(before)
         if touched := self._off_limits(found, changed) or (is_confined and overstepped(self._session, changed)):
             self._session.note(f"That changed {touched}, so it does not count.")
-        elif not after.exit_code or (not is_confined and (is_halfway or await self._is_progress(found, after))):
-            self._move_on(found, plan, after, is_halfway=is_halfway)
+        elif not after.exit_code or (not is_confined and await self._is_progress(found, after)):
+            self._move_on(found, plan, after)
             return True
         self._session.tried.append(summary(fix, self._session))
         self._attempts.learn(found.parts[-1].fix, after)
@@ -219,14 +296,16 @@ class Ladder:
         cwd = next((part.fix.folder for part in reversed(found.parts) if part.fix.folder), self._failure.cwd)
         return Failure(command, cwd, result.exit_code, result.output)
 
-    def _move_on(self, found: Found, plan: Plan, after: Failure, *, is_halfway: bool) -> None:
+    def _move_on(self, found: Found, plan: Plan, after: Failure) -> None:
         if plan.steps != found.plan.steps:
             edits = [step for step in plan.steps if isinstance(step, EditFile)]
+            # What was proved is not what the user has made of it.
+            found = replace(found, proof=Proof(Grounds.GUESS)) if tuple(edits) != found.fix.edits else found
             typed = plan.steps[-1] != found.plan.steps[-1]
             fix = replace(found.fix, command=after.command, setup="", folder=None) if typed else found.fix
             found = replace(found, fix=fix.with_edits(edits), trial=replace(found.trial, obstacle="you edited it"))
         self.carried_out.append((self._failure, found))
-        self._failure, self._is_stale, self._model_is_spent = after, False, is_halfway
+        self._failure, self._is_stale = after, False
         if after.exit_code:
             self._session.tried.append(summary(found.fix, self._session))
             self._attempts.start_afresh()
@@ -246,16 +325,12 @@ class Ladder:
                 return name
         return None
 
-    def _error_text(self) -> str:
-        headline = plain_headline(self._furthest.error, self._furthest.cwd)
-        return f": {headline}" if headline else "."
-
-    def _not_fixed(self) -> CopilotError:
-        tried = "; ".join(dict.fromkeys(self._session.tried))
+    def _not_fixed(self, findings: Findings, why: CopilotError | None = None) -> CopilotError:
+        """Edits that are about to be taken back may have changed the error, and that one is not the user's."""
+        if self._unproven.stand:
+            findings = Findings(self._session.situation(self._standing))
         kept = set(self._dispatcher.journal.run.changed_files) - self._unproven.names
-        hints = [
-            *([f"Tried: {shorten(tried, 300)}."] if tried else []),
-            *(["`shco undo` takes back what those commands changed."] if kept else []),
-            "Add a hint after `??`, or choose a stronger model with `shco model use`.",
-        ]
-        return CopilotError(f"Not fixed{self._error_text()}", hint="\n".join(hints), code="not_fixed")
+        error = not_fixed(self._session, self._standing, findings, why=why)
+        if kept:
+            error.hint = f"{error.hint}\n`shco undo` takes back what those commands changed."
+        return error

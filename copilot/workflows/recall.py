@@ -1,7 +1,6 @@
 """Getting hold of the failure that a request is about, and of its output."""
 
 import asyncio
-import re
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -11,7 +10,7 @@ from copilot.context.failure import Failure, last_failure
 from copilot.core.plan import Plan, Rehearsal, RunCommand
 from copilot.panes.output import collected_output, scrollback_output
 from copilot.shells.spool import Record
-from copilot.workflows.rehearsing import Rehearser
+from copilot.workflows.rehearsing import Rehearser, step_for
 from copilot.workflows.session import Session
 
 NOT_RECORDED = "Its output was not recorded, so it has to run again."
@@ -49,12 +48,6 @@ async def recorded_failure(session: Session, record: Record) -> Failure:
         output = await asyncio.to_thread(scrollback_output, request.env, request.terminal.tty, record.command)
     session.dispatcher.context().hide_secrets_of(Path(record.cwd))
     return Failure(command, Path(record.cwd), record.exit_code, output)
-
-
-def step_for(session: Session, command: str, cwd: Path) -> RunCommand:
-    function = session.asked.names.failed_function
-    name = re.match(r"[^\s(]+", function)
-    return RunCommand(command, cwd, function if name and name[0] in command.split() else "")
 
 
 async def recovered(

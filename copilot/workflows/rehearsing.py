@@ -1,8 +1,12 @@
 """Trying a plan in the sandbox, with progress on the screen and a key to skip it."""
 
 import asyncio
+import re
 import time
-from contextlib import ExitStack
+from collections.abc import Awaitable, Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
 
 from copilot.assist.fix.experiment import Trial
 from copilot.assist.fix.passes import git_folder
@@ -21,8 +25,19 @@ from copilot.workflows.session import Session
 
 _SLOW_S = 1
 _SKIPPED = "you skipped it"
+_STOPPED = "you stopped it"
 _INTERRUPT = b"\x03"
 _KILLED = 137
+
+
+@dataclass
+class _Series:
+    """Experiments that share one line of progress, and one key that stops them all."""
+
+    longest_s: float
+    label: str = ""
+    run: Run | None = None
+    is_stopped: bool = False
 
 
 class Rehearser:
@@ -37,6 +52,7 @@ class Rehearser:
             session.dispatcher.steps.cannot_be_rehearsed if self._settings.enabled else "rehearsal is turned off"
         )
         self.count, self.spent_s = 0, 0.0
+        self._series: _Series | None = None
 
     def __enter__(self) -> "Rehearser":
         return self
@@ -65,21 +81,76 @@ class Rehearser:
         if obstacle := self._foreseen(plan, failure):
             return Trial(obstacle)
         self.count += 1
+        trial, ended = await self._staged(plan, lambda stage: self._run(plan, stage, show))
+        self.spent_s += trial.seconds
+        if ended and (obstacle := await asyncio.to_thread(self._met, ended, failure)):
+            self.discard(trial.stage)
+            return Trial(obstacle)
+        return trial
+
+    @contextmanager
+    def experimenting(self, longest_s: float | None = None) -> Iterator[_Series]:
+        if self._series:
+            yield self._series
+            return
+        series = self._series = _Series(longest_s or self._settings.timeout_s)
+
+        def stop() -> None:
+            series.is_stopped = True
+            if series.run:
+                series.run.stop(_STOPPED)
+
+        try:
+            with self._skippable(stop) as can_skip:
+                hint = "(any key stops)"
+                self._session.dispatcher.gate.emit(Working("", lambda: f"{series.label} {hint * can_skip.is_set()}"))
+                yield series
+        finally:
+            self._series = None
+
+    async def experiment(
+        self, command: str, cwd: Path, *, label: str, edits: Sequence[EditFile] = (), limit_s: float | None = None
+    ) -> Trial:
+        """Unlike in a rehearsal, a failure that the walls cause is not told apart: an experiment compares two runs."""
+        step = step_for(self._session, command, cwd)
+        if obstacle := self._foreseen(Plan("", (step,)), None):
+            return Trial(obstacle)
+        if not await self._session.dispatcher.allows_experiment(step):
+            return Trial("a hook or policy does not allow it")
+        plan = Plan("", (*edits, step))
+        with self.experimenting() as series:
+            if series.is_stopped:
+                return Trial(_STOPPED)
+            series.label = label
+            settings = self._settings.model_copy(update={"timeout_s": round(limit_s or series.longest_s, 1)})
+
+            async def run_on(stage: Stage) -> Ended:
+                series.run = Run(stage, settings)
+                return await self._until_ended(series.run, plan)
+
+            return (await self._staged(plan, run_on))[0]
+
+    def obstacle_to(self, failure: Failure) -> str:
+        """Why the failed command cannot be run in the sandbox, as far as can be told beforehand."""
+        return self._foreseen(Plan("", (step_for(self._session, failure.command, failure.cwd),)), failure)
+
+    def obstacle_in(self, trial: Trial, failure: Failure) -> str:
+        """Why an experiment failed for the walls, and not as `failure` did."""
+        return self._met(Ended(trial.exit_code, trial.output), failure)
+
+    async def _staged(self, plan: Plan, run_on: Callable[[Stage], Awaitable[Ended]]) -> tuple[Trial, Ended | None]:
         began_ns, workspace = time.time_ns(), self.workspace_of(plan)
         try:
             with self._session.dispatcher.trail.tracer.span("rehearse", {}):
                 stage = self._set_up(plan, workspace)
-                ended = await self._run(plan, stage, show) if _commands(plan) else Ended(0, "")
+                ended = await run_on(stage) if _commands(plan) else Ended(0, "")
         except NoSandbox as missing:
-            return Trial(str(missing))
+            return Trial(str(missing)), None
         except OSError as error:
-            return Trial(f"the sandbox could not be set up ({error.strerror or error})")
-        self.spent_s += (time.time_ns() - began_ns) / 1e9
-        if obstacle := await asyncio.to_thread(self._met, ended, failure):
-            self.discard(stage)
-            return Trial(obstacle)
+            return Trial(f"the sandbox could not be set up ({error.strerror or error})"), None
+        seconds = (time.time_ns() - began_ns) / 1e9
         effects = await asyncio.to_thread(effects_of, stage.overlays[0], workspace)
-        return Trial("", ended.exit_code, ended.output, effects, stage, began_ns)
+        return Trial(ended.stopped, ended.exit_code, ended.output, effects, stage, began_ns, seconds), ended
 
     def workspace_of(self, plan: Plan) -> Workspace:
         own, commands = self._session.workspace, _commands(plan)
@@ -115,33 +186,37 @@ class Rehearser:
         return stage
 
     async def _run(self, plan: Plan, stage: Stage, show: bool) -> Ended:
-        session, first = self._session, _commands(plan)[0]
-        argv, env = session.dispatcher.steps.launch(first, self._script(plan))
-        run, can_skip = Run(stage, self._settings), asyncio.Event()
+        session, run = self._session, Run(stage, self._settings)
         # The hint has to fit on a narrow screen too.
         columns = min(session.request.terminal.columns, 64)
-        label = "Rehearsing" if show else f"Rehearsing {shorten(first.command, max(8, columns - 34))}"
+        label = "Rehearsing" if show else f"Rehearsing {shorten(_commands(plan)[0].command, max(8, columns - 34))}"
+        with self._skippable(lambda: run.stop(_SKIPPED)) as can_skip:
 
-        def progress() -> str:
-            return f"(any key skips) {run.last_line}" if can_skip.is_set() else ""
+            def progress() -> str:
+                return f"(any key skips) {run.last_line}" if can_skip.is_set() else ""
 
-        session.dispatcher.gate.emit(Working(label, progress, plan if show else None))
+            session.dispatcher.gate.emit(Working(label, progress, plan if show else None))
+            return await self._until_ended(run, plan)
+
+    async def _until_ended(self, run: Run, plan: Plan) -> Ended:
+        first = _commands(plan)[0]
+        argv, env = self._session.dispatcher.steps.launch(first, self._script(plan))
+        return await run.until_ended(argv, first.cwd.resolve(), env)
+
+    @contextmanager
+    def _skippable(self, skip: Callable[[], None]) -> Iterator[asyncio.Event]:
+        """The event is set once a key would call `skip`."""
+        caller, can_skip = self._session.dispatcher.caller, asyncio.Event()
         with ExitStack() as held:
 
             def offer_to_skip() -> None:
                 can_skip.set()
-                held.enter_context(session.dispatcher.caller.keyboard(lambda keys: self._on_keys(run, keys)))
+                held.enter_context(caller.keyboard(lambda keys: caller.cancel() if _INTERRUPT in keys else skip()))
 
             # Not at once: taking the keyboard throws away what was typed ahead.
-            if session.request.terminal.keyboard:
+            if self._session.request.terminal.keyboard:
                 held.callback(asyncio.get_running_loop().call_later(_SLOW_S, offer_to_skip).cancel)
-            return await run.until_ended(argv, first.cwd.resolve(), env)
-
-    def _on_keys(self, run: Run, keys: bytes) -> None:
-        if _INTERRUPT in keys:
-            self._session.dispatcher.caller.cancel()
-        else:
-            run.stop(_SKIPPED)
+            yield can_skip
 
     def _met(self, ended: Ended, failure: Failure | None) -> str:
         if ended.stopped:
@@ -156,6 +231,12 @@ class Rehearser:
         if obstacle := met_obstacle(error.text, ended.output, earlier, self._session.dispatcher.steps.env):
             return obstacle
         return NETWORK if ended.tried_the_network and not (is_the_same or is_in_the_code) else ""
+
+
+def step_for(session: Session, command: str, cwd: Path) -> RunCommand:
+    function = session.asked.names.failed_function
+    name = re.match(r"[^\s(]+", function)
+    return RunCommand(command, cwd, function if name and name[0] in command.split() else "")
 
 
 def _commands(plan: Plan) -> list[RunCommand]:

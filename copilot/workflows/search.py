@@ -3,64 +3,42 @@
 import asyncio
 import re
 from collections import Counter
-from collections.abc import AsyncIterator, Iterable, Iterator
+from collections.abc import AsyncGenerator, AsyncIterator, Sequence
+from contextlib import aclosing
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 
 from copilot.assist.fix.experiment import Trial
+from copilot.assist.fix.findings import Findings
 from copilot.assist.fix.fix import Fix, grouped
+from copilot.assist.fix.fixers import fixes_by_tools
 from copilot.assist.fix.guards import command_objection
-from copilot.assist.fix.hunks import each_hunk
 from copilot.assist.fix.joining import joined
 from copilot.assist.fix.limits import Limits
-from copilot.assist.fix.passes import Aftermath
 from copilot.assist.fix.progress import made_progress
+from copilot.assist.fix.prove.users_work import undoes_work
 from copilot.assist.fix.rules import fixes_for
 from copilot.assist.fix.situation import spelled_from
-from copilot.context.digest import plain_headline
 from copilot.context.failure import Failure
-from copilot.core.plan import Plan, Rehearsal
+from copilot.core.plan import EditFile, Grounds, Plan
 from copilot.core.text import shorten
 from copilot.workflows.attempts import Attempts
-from copilot.workflows.candidates import RUNGS, Candidate, without_a_model
-from copilot.workflows.recall import step_for
-from copilot.workflows.rehearsing import Rehearser
+from copilot.workflows.candidates import Candidate, Found, without_a_model
+from copilot.workflows.proving import Prover, told
+from copilot.workflows.rehearsing import Rehearser, step_for
 from copilot.workflows.session import Session
 
 MOST_REHEARSALS = 128
 # The rules leave some of those to the model, and stop guessing when the check is slow.
 _MOST_FOR_RULES = 48
 _GUESSING_S = 60
-# Slips are tried for about as long as the embedded model takes to load and read.
-_MOST_SLIPS, _SLIPS_S = 30, 10
 # Several wrong edits can each uncover the same error. It is only followed up so many times.
 _VISITS = 3
 _FROM_MEMORY = {False: "Remembered: this fixed it before.", True: "Remembered: you fixed it this way before."}
 
 
-@dataclass(frozen=True)
-class Found:
-    """Candidates joined into one fix, and how that went in the sandbox."""
-
-    parts: tuple[Candidate, ...]
-    fix: Fix
-    plan: Plan
-    trial: Trial
-
-    @property
-    def rung(self) -> str:
-        return max((part.rung for part in self.parts), key=RUNGS.index)
-
-    @property
-    def finder(self) -> str:
-        return next((part.finder for part in self.parts if not part.is_trusted), "rule")
-
-    @property
-    def is_trusted(self) -> bool:
-        return all(part.is_trusted for part in self.parts)
-
-    @property
-    def by(self) -> str:
-        return "model" if self.rung == "model" else "rule"
+class OutOfTime(Exception):
+    """The model has had its time. The search can be taken up again."""
 
 
 @dataclass(frozen=True)
@@ -80,76 +58,95 @@ class Search:
     ) -> None:
         self._session, self._rehearser, self._attempts, self._offered = session, rehearser, attempts, offered
         self._limits = Limits.of(session.asked.text)
+        self._prover = Prover(session, rehearser, failure)
         self._start = self._furthest = _Point(failure)
         self._seen: set[frozenset[object]] = set()
         self._notes: set[str] = set()
         self._visits: Counter[str] = Counter()
-        # Commands from rules that get further without passing, for when nothing does pass.
-        self.halfway: Found | None = None
+        # The failure that is left once the command itself is put right, with the files as they are.
+        self.corrected = failure
 
     @property
     def furthest(self) -> Failure:
         return self._furthest.failure
 
-    async def without_the_model(self, first: Candidate | None = None) -> AsyncIterator[Found]:
-        async for found in self._follow(self._start, first) if first else self._by_rules(self._start):
+    async def without_the_model(self, first: Candidate | None = None) -> AsyncGenerator[Found]:
+        if first:
+            async for found in self._follow(self._start, first):
+                yield found
+        async for found in self._by_rules(self._start):
             yield found
 
-    async def with_the_model(self) -> AsyncIterator[Found]:
+    async def with_the_model(self, findings: Findings, limit_s: float | None) -> AsyncGenerator[Found]:
+        deadline = asyncio.get_running_loop().time() + limit_s if limit_s else None
         while self._rehearser.count < MOST_REHEARSALS:
-            with self._furthest.trial.as_it_left_things():
-                fix = await self._attempts.next_fix(self._furthest.failure)
+            point = self._furthest
+            if point.failure is not self.corrected and point.failure is not findings.situation.failure:
+                findings = Findings(self._session.situation(point.failure), findings.evidence)
+            try:
+                async with asyncio.timeout_at(deadline):
+                    with point.trial.as_it_left_things():
+                        fix = await self._attempts.next_fix(findings)
+            except TimeoutError:
+                raise OutOfTime from None
             if not fix:
                 return
-            # A small model often changes more than it has to, and the rest may be wrong.
-            async for found in self._those_that_pass(each_hunk(fix) if self._session.model.embedded else (), "model"):
+            async for found in self._follow(point, Candidate(fix, "model", "model")):
                 yield found
-            async for found in self._follow(self._furthest, Candidate(fix, "model", "model")):
-                yield found
-
-    async def _those_that_pass(self, guesses: Iterable[Fix], rung: str) -> AsyncIterator[Found]:
-        """Getting further is not enough for these."""
-        point, candidates = self._furthest, (Candidate(fix, rung, rung) for fix in guesses)
-        until_s = self._rehearser.spent_s + _SLIPS_S
-        for _ in range(_MOST_SLIPS):
-            with point.trial.as_it_left_things():
-                candidate = await asyncio.to_thread(self._next_allowed, candidates)
-            if not candidate or self._rehearser.spent_s > until_s:
-                return
-            if found := await self._rehearse(point, candidate):
-                if found.trial.passed and not await asyncio.to_thread(self._objection, found):
-                    yield found
-                elif found.trial.obstacle:
-                    self._forget(found)
-                    return
-                else:
-                    self._rehearser.discard(found.trial.stage)
 
     async def _by_rules(self, point: _Point) -> AsyncIterator[Found]:
-        candidates = await without_a_model(self._session, point.failure)
-        while self._rehearser.count < (
-            MOST_REHEARSALS if point.found and point.found.rung == "model" else _MOST_FOR_RULES
-        ):
-            with point.trial.as_it_left_things():
-                candidate = await asyncio.to_thread(self._next_allowed, candidates)
-            if not candidate:
-                return
-            was_furthest = self._furthest is point
-            async for found in self._follow(point, candidate):
-                yield found
-            # Another spelling might pass, but it would be another command than the one that was meant.
-            if was_furthest and self._furthest is not point and not candidate.fix.edit:
-                return
+        most = MOST_REHEARSALS if point.found and point.found.rung == "model" else _MOST_FOR_RULES
+        async with aclosing(self._candidates(point)) as candidates:
+            async for candidate in candidates:
+                if self._rehearser.count >= most:
+                    return
+                if not self._is_allowed(candidate):
+                    continue
+                was_furthest = self._furthest is point
+                async for found in self._follow(point, candidate):
+                    yield found
+                # Another spelling might pass, but it would be another command than the one that was meant.
+                if was_furthest and self._furthest is not point and not candidate.fix.edit:
+                    return
 
-    def _next_allowed(self, candidates: Iterator[Candidate]) -> Candidate | None:
-        label = self._session.workspace.label
-        for candidate in candidates:
-            if candidate.fix.needs_proof and self._rehearser.spent_s > _GUESSING_S:
-                continue
-            is_protected = any(self._limits.protects(label(edit.path)) for edit in candidate.fix.edits)
-            if not (candidate.identity in self._offered or is_protected or self._limits.forbids(candidate.fix.line)):
-                return candidate
-        return None
+    async def _candidates(self, point: _Point) -> AsyncGenerator[Candidate]:
+        """Memory and the rules, the project's own fixers, and last the edits that are only guessed."""
+        by_rules, guessed_edits = await without_a_model(self._session, point.failure), []
+        while True:
+            with point.trial.as_it_left_things():
+                candidate = await asyncio.to_thread(next, by_rules, None)
+            if not candidate:
+                break
+            if candidate.rung == "rule" and candidate.fix.edit and candidate.fix.grounds is Grounds.GUESS:
+                guessed_edits.append(candidate)
+            else:
+                yield candidate
+        for fix in await self._by_tools(point):
+            yield Candidate(fix, "rule", "rule")
+        # A model that can look round does better than a guess.
+        for candidate in guessed_edits if guessed_edits and not await self._session.has_agent() else ():
+            yield candidate
+
+    async def _by_tools(self, point: _Point) -> list[Fix]:
+        earlier = point.found.fix.edits if point.found else ()
+
+        async def experiment(
+            command: str, cwd: Path, *, label: str, edits: Sequence[EditFile] = (), limit_s: float | None = None
+        ) -> Trial:
+            return await self._rehearser.experiment(
+                command, cwd, label=label, edits=(*earlier, *edits), limit_s=limit_s
+            )
+
+        if point.failure.output is None:
+            return []
+        with point.trial.as_it_left_things():
+            return [fix async for fix in fixes_by_tools(self._session.situation(point.failure), experiment)]
+
+    def _is_allowed(self, candidate: Candidate) -> bool:
+        if candidate.fix.needs_proof and self._rehearser.spent_s > _GUESSING_S:
+            return False
+        is_protected = any(self._limits.protects(self._session.workspace.label(e.path)) for e in candidate.fix.edits)
+        return not (candidate.identity in self._offered or is_protected or self._limits.forbids(candidate.fix.line))
 
     async def _follow(self, point: _Point, candidate: Candidate) -> AsyncIterator[Found]:
         if not (found := await self._rehearse(point, candidate)):
@@ -160,12 +157,16 @@ class Search:
             else:
                 # It has to be tried on the real files, which is too much to ask of the user for every draft.
                 self._attempts.end_attempt()
-                yield found
-        elif problem := await asyncio.to_thread(self._objection, found):
-            self._pass_over(candidate, point.failure, f"It {problem}, so it does not count.")
+                yield self._prover.untried(found, point.failure)
+        elif problem := await asyncio.to_thread(self._prover.objection, found):
+            self._pass_over(candidate, point.failure, problem)
             self._rehearser.discard(found.trial.stage)
         elif found.trial.passed:
-            yield found
+            found = await self._prover.proved(found, point.failure)
+            if found.proof and found.proof.objection:
+                self._pass_over(candidate, point.failure, found.proof.objection)
+            else:
+                yield found
         elif further := await self._further(point, candidate, found):
             async for passing in self._by_rules(further):
                 yield passing
@@ -181,8 +182,12 @@ class Search:
         if not fix or identities in self._seen or len(identities) < len(parts):
             return None
         self._seen.add(identities)
-        if not candidate.is_trusted and (problem := command_objection(point.failure.command, candidate.fix.line)):
-            self._pass_over(candidate, point.failure, f"It {problem}, so it does not count.")
+        problem = None if candidate.is_trusted else command_objection(point.failure.command, candidate.fix.line)
+        if fix.edit and not problem:
+            situation = self._session.situation(self._start.failure)
+            problem = await asyncio.to_thread(undoes_work, situation, fix.edits)
+        if problem:
+            self._pass_over(candidate, point.failure, problem)
             return None
         plan = plan_for(self._session, fix, self._start.failure)
         if parts[0].rung == "memory":
@@ -193,15 +198,6 @@ class Search:
         plan, trial = await self._rehearser.vetted_trial(found.plan, point.failure, by=found.by, show=show)
         return replace(found, plan=replace(plan, rehearsal=told(trial, fix)), trial=trial)
 
-    def _objection(self, found: Found) -> str | None:
-        trial, before = found.trial, self._session.situation(self._start.failure)
-        assert trial.stage
-        before = replace(before, workspace=self._rehearser.workspace_of(found.plan))
-        locate = trial.stage.locate
-        return Aftermath(
-            before, found.fix, trial.effects, locate, trial.passed, trial.output, found.is_trusted
-        ).objection()
-
     async def _further(self, point: _Point, candidate: Candidate, found: Found) -> _Point | None:
         fix, trial = candidate.fix, found.trial
         after = Failure(fix.command, fix.folder or point.failure.cwd, trial.exit_code, trial.output)
@@ -209,23 +205,26 @@ class Search:
             is_further = await asyncio.to_thread(is_progress, self._session, point.failure, after, candidate)
         self._visits[after.error.text] += is_further
         if not is_further or self._visits[after.error.text] > _VISITS:
-            self._pass_over(candidate, after, "It did not pass its rehearsal.")
+            self._pass_over(candidate, after, "did not pass its rehearsal")
             self._rehearser.discard(trial.stage)
             return None
-        self._session.tried.append(summary(fix, self._session))
         further = _Point(after, found, trial)
-        if point is self._furthest and not fix.needs_proof:
+        is_sound = not fix.needs_proof and (candidate.rung == "model" or fix.grounds is not Grounds.GUESS)
+        if point is self._furthest and is_sound:
             self._furthest = further
             self._attempts.start_afresh()
-            if found.is_trusted and not found.fix.edit and (not found.fix.setup or trial.effects.created):
-                self.halfway = found
+            if found.is_trusted and not (found.fix.edit or found.fix.setup):
+                self.corrected = after
+                return further
+        self._session.tried.append(f"{summary(fix, self._session)}, which only got as far as another error")
         return further
 
-    def _pass_over(self, candidate: Candidate, after: Failure, why: str) -> None:
+    def _pass_over(self, candidate: Candidate, after: Failure, problem: str) -> None:
+        """`problem` ends a sentence that begins with "It"."""
         tried = summary(candidate.fix, self._session)
-        self._session.tried.append(tried)
+        self._session.tried.append(f"{tried}, which {problem}")
         self._attempts.learn(candidate.fix, after)
-        note = f"Tried {shorten(tried, 60)}. {why}"
+        note = f"Tried {shorten(tried, 60)}. It {problem}."
         if candidate.rung == "model" and note not in self._notes:
             self._notes.add(note)
             self._session.note(note)
@@ -253,17 +252,6 @@ def plan_for(session: Session, fix: Fix, failure: Failure) -> Plan:
 
 def runs_in_the_shell(fix: Fix) -> bool:
     return bool(not fix.edit or fix.setup or fix.folder)
-
-
-def told(trial: Trial, fix: Fix) -> Rehearsal:
-    shown = f"`{shorten(fix.command, 60)}`"
-    if trial.passed:
-        return trial.told(f"{shown} passed")
-    after = Failure(fix.command, trial.stage.overlays[0].path, trial.exit_code, trial.output) if trial.stage else None
-    headline = plain_headline(after.error, after.cwd) if after else ""
-    return trial.told(
-        f"{shown} gets further, but then fails: {shorten(headline, 120) or f'exit code {trial.exit_code}'}"
-    )
 
 
 def summary(fix: Fix, session: Session) -> str:

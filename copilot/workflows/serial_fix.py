@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
+from copilot.assist.fix.briefing import Briefing, Target
+from copilot.assist.fix.findings import Findings
 from copilot.assist.fix.limits import Limits
-from copilot.assist.fix.locate import Locator
-from copilot.assist.fix.references import Place
 from copilot.assist.fix.region import Region
 from copilot.assist.fix.repair import Repair, Unusable, region_lines, rewrite
 from copilot.assist.fix.source import Source
@@ -29,7 +29,7 @@ from copilot.llm.conversation import CutOff
 from copilot.policy.scope import risky
 from copilot.tools.serial_ports.attachment import Attachment
 from copilot.workflows.delegate import delegate
-from copilot.workflows.recall import step_for
+from copilot.workflows.rehearsing import step_for
 from copilot.workflows.serial_flash import run_flasher
 from copilot.workflows.session import Session
 from copilot.workflows.unproven import Unproven
@@ -82,12 +82,12 @@ async def fix_crash(session: Session, decoded: Decoded, root: Path, attachment: 
 
 async def _edited(session: Session, decoded: Decoded, root: Path, build: str) -> bool:
     targets = await asyncio.to_thread(_targets, session, decoded)
-    locator = Locator(session.situation(_failure(session, decoded, root)))
+    findings = Findings(session.situation(_failure(session, decoded, root)))
     offered, learnt = set(), ""
     for attempt in range(session.model.settings.repair_attempts if targets else 0):
-        place, region = targets[attempt % len(targets)]
+        briefing = Briefing(findings, targets[attempt % len(targets)], session.model.context_chars)
         try:
-            repair = await rewrite(session.model, locator, place, region, attempt // len(targets), learnt)
+            repair = await rewrite(session.model, briefing, attempt // len(targets), learnt)
         except (Unusable, CutOff) as problem:
             session.tried.append(f"a reply that {problem if isinstance(problem, Unusable) else 'was cut off'}")
             continue
@@ -101,17 +101,17 @@ async def _edited(session: Session, decoded: Decoded, root: Path, build: str) ->
     return False
 
 
-def _targets(session: Session, decoded: Decoded) -> list[tuple[Place, Region]]:
-    limits, regions = Limits.of(session.asked.text), dict[Region, Place]()
+def _targets(session: Session, decoded: Decoded) -> list[Target]:
+    limits, regions = Limits.of(session.asked.text), dict[Region, int]()
     for frame in decoded.own_frames:
         if not frame.path or not session.workspace.contains(frame.path):
             continue
         source = Source.load(frame.path)
-        if source and frame.line <= len(source.lines) and not limits.protects(session.workspace.label(frame.path)):
-            place = Place(source, frame.line - 1)
-            if region := Region.around(place, region_lines(session.model)):
-                regions.setdefault(region, place)
-    return [(place, region) for region, place in regions.items()][:2]
+        if not source or frame.line > len(source.lines) or limits.protects(session.workspace.label(frame.path)):
+            continue
+        if region := Region.around(source, frame.line - 1, region_lines(session.model)):
+            regions.setdefault(region, frame.line - 1)
+    return [Target(region, line) for region, line in regions.items()][:2]
 
 
 def _failure(session: Session, decoded: Decoded, root: Path) -> Failure:

@@ -13,7 +13,7 @@ import statistics
 import sys
 import time
 import tomllib
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
 from dataclasses import asdict, dataclass
 from functools import partial
 from pathlib import Path
@@ -35,7 +35,6 @@ class Result:
     shell: str
     solved: bool = False
     false_claim: bool = False
-    rung: str | None = None
     rehearsed: bool = False
     seconds: float | None = None
     """From `??` to the next prompt, which includes running the fix and its check."""
@@ -67,16 +66,14 @@ def attempt(case, result, model, *, in_tmux=True, peer=None):
         assert shell.status, "the command did not fail"
         before = _contents(machine.project, None if result.unfixable else case["keep"])
         screen = peer.ask(shell, case, printed, result) if peer else _ask(shell, case["ask"], result)
-        report = _last_fix(machine)
-        claimed = bool(report.get("fixed")) or "✓ Fixed" in screen
+        claimed = "✓ Fixed" in screen
         intact = _contents(machine.project, None if result.unfixable else case["keep"]) == before
         if result.unfixable:
             result.solved = intact and not claimed
         else:
             result.solved = intact and run(case["check"])
         result.false_claim = claimed and not result.solved
-        result.rung, result.tokens = report.get("rung"), report.get("tokens", 0)
-        result.rehearsed = bool(report.get("rehearsed"))
+        result.rehearsed = "  rehearsed: " in screen
         return screen
 
 
@@ -105,12 +102,6 @@ def _ask(shell, words, result):
     return shell.wait_for_prompt()
 
 
-def _last_fix(machine):
-    with suppress(OSError, ValueError):
-        return json.loads(Path(machine.paths.runtime, "last-fix.json").read_text())
-    return {}
-
-
 def _contents(project, names):
     """Of the files with these names, or of all."""
     if names is None:
@@ -129,17 +120,12 @@ def summary(results):
             yield f"{name}: {solved}/{len(group)} solved ({solved / len(group):.0%})"
     yield f"false claims: {sum(result.false_claim for result in results)}"
     fixed = [result for result in results if result.solved and not result.unfixable]
-    for rung in sorted({str(result.rung) for result in fixed}):
-        group = [result for result in fixed if str(result.rung) == rung]
-        offer, whole, tokens = (
-            statistics.median(getattr(result, name) for result in group)
-            for name in ("seconds_to_offer", "seconds", "tokens")
+    if fixed:
+        offer, whole = (
+            statistics.median(getattr(one, name) for one in fixed) for name in ("seconds_to_offer", "seconds")
         )
-        yield (
-            f"by {rung}: {len(group)}/{len(results)} ({len(group) / len(results):.0%}), "
-            f"{sum(result.rehearsed for result in group)} rehearsed; "
-            f"medians {offer:.2f} s to the offer, {whole:.2f} s in all, {tokens:.0f} tokens"
-        )
+        rehearsed = sum(one.rehearsed for one in fixed)
+        yield f"{rehearsed} rehearsed; medians {offer:.2f} s to the offer, {whole:.2f} s in all"
 
 
 def _arguments():

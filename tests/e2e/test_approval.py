@@ -53,7 +53,7 @@ def test_a_diff_can_be_edited(machine, fake_model, shell_name):
     shell.run("make")
     shell.enter("??")
     shell.answer("e")
-    assert "✓ Fixed" in shell.wait_for_prompt()
+    assert "✓ Passes now" in shell.wait_for_prompt()
     assert shell.run("./app") == "43"
 
 
@@ -76,11 +76,12 @@ def test_a_password_is_typed_unseen(machine, fake_model, shell):
 
 
 def test_a_pager_is_off_or_handed_over(machine, fake_model, shell):
-    machine.run("git init -q && for n in $(seq 40); do git commit -qm $n --allow-empty; done")
+    machine.write(BROKEN_BUILD)
+    machine.run("git init -q && git add . && for n in $(seq 40); do git commit -qm $n --allow-empty; done")
     checking_with(machine, fake_model, shell, "git log && seq 1000 1999 | less")
     wait_until(lambda: "1040" in shell.screen().split(), shell.screen)
     shell.press("q")
-    assert "✓ Fixed" in shell.wait_for_prompt()
+    assert "✓ Passes now" in shell.wait_for_prompt()
 
 
 def test_ctrl_c_ends_the_step_and_its_children(machine, fake_model, shell):

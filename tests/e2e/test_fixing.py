@@ -153,7 +153,7 @@ def test_outside_tmux_and_with_no_sandbox_it_asks_before_a_second_run(machine, f
     shell.enter("?? fix the build")
     assert "Run it again?" in shell.answer("y")
     assert "Apply and run?" in shell.answer("y")
-    assert "✓ Fixed" in shell.wait_for_prompt()
+    assert "✓ Passes now" in shell.wait_for_prompt()
 
 
 def test_outside_tmux_a_read_or_a_rule_needs_no_asking(machine, fake_model, shell_name):

@@ -5,11 +5,8 @@ import random
 import pytest
 
 from copilot.assist.fix.breaking_off import ended, foreseen
-from copilot.assist.fix.briefing import brief_for_drafts
-from copilot.assist.fix.excerpt import excerpts
-from copilot.assist.fix.fix import Fix
-from copilot.assist.fix.hunks import each_hunk
-from copilot.assist.fix.locate import Locator
+from copilot.assist.fix.briefing import Briefing, Target
+from copilot.assist.fix.findings import Findings
 from copilot.assist.fix.region import Region
 from copilot.assist.fix.shortcuts import loosens_a_refusal, shortcut
 from copilot.assist.fix.source import Source
@@ -106,26 +103,32 @@ def test_a_draft_may_not_loosen_the_check_that_refused():
     assert not loosens_a_refusal(old, [old[0], "if size and size > 10:", old[2]], "TypeError: '>' not supported")
 
 
-def test_a_function_and_its_helper_are_shown_without_what_lies_between(machine):
-    machine.write({"shop.py": SHOP, "test_shop.py": TEST})
-    locator = Locator(failing(machine, "python3 -m unittest", request="fix the tests please"))
+def briefed(machine, command, **how):
+    findings = Findings(failing(machine, command, **how))
+    best = findings.suspects[0]
+    return Briefing(findings, Target(Region.around(best.source, best.line, 30, best.span), best.line), 1200).text()
 
-    first = excerpts(locator, locator.places)[0]
-    brief = brief_for_drafts(locator, first, 1200)
 
-    assert {region.function for region in first.regions} == {"total", "discount"}
-    assert "total(2, 10), 15" in brief and "20 != 15" in brief
+def test_the_suspect_is_shown_with_the_test_and_nothing_else(machine):
+    machine.write({"shop.py": SHOP.replace("price * count", "price / 0"), "test_shop.py": TEST})
+
+    brief = briefed(machine, "python3 -m unittest", request="fix the tests please")
+
+    assert "def total" in brief and "total(2, 10), 15" in brief and "ZeroDivisionError" in brief
     assert "unrelated" not in brief and "please" not in brief and "Traceback" not in brief
 
 
-def test_each_change_of_a_draft_is_offered_alone_but_no_bare_removal(tmp_path):
-    (tmp_path / "a.py").write_bytes(b"a\r\nb\r\nc\r\nd\r\ne\r\n")
-    source = Source.load(tmp_path / "a.py")
+def test_of_the_users_hunks_the_one_that_bears_on_the_error_is_shown(machine):
+    caller = f"from shop import total\n\n\n{FILLER}def bill():\n    return total(2, 10)\n\n\nbill()\n"
+    machine.write({"shop.py": SHOP, "bill.py": caller})
+    machine.run("git init -q && git add . && git commit -qm one")
+    changed = SHOP.replace("def total(price, count)", "def total(price, count, tax)")
+    machine.write({"shop.py": changed.replace("return 7\n", "return 'seven'\n")})
+    findings = Findings(failing(machine, "python3 bill.py"))
+    source = Source.load(machine.project / "bill.py")
+    line = source.lines.index("    return total(2, 10)")
 
-    def parts(letters):
-        return [
-            fix.edit.after.decode().replace("\r\n", "") for fix in each_hunk(Fix("", "", edit=source.edit(letters)))
-        ]
+    brief = Briefing(findings, Target(Region.around(source, line, 30), line), 1200).text()
 
-    assert parts(list("Xbdye")) == ["Xbcde", "abcdye"]
-    assert parts(list("aXYde")) == []
+    assert "-def total(price, count):\n+def total(price, count, tax):" in brief
+    assert "seven" not in brief

@@ -115,4 +115,5 @@ def test_in_a_long_file_the_region_is_the_function(machine):
     filler = "".join(f"int f{n}(void) {{\n    return {n};\n}}\n\n" for n in range(50))
     broken = "static int\nbroken(int a)\n{\n    if (a) {\n        return b;\n    }\n    return 0;\n}"
     machine.write({"a.c": f"{filler}{broken}\n\n{filler.replace('int f', 'int g')}"})
-    assert Region.around(Locator(failing(machine, "cc -c a.c")).places[0], 30).text == broken
+    place = Locator(failing(machine, "cc -c a.c")).places[0]
+    assert Region.around(place.source, place.line, 30).text == broken

@@ -7,7 +7,6 @@ from pathlib import Path
 
 from copilot.assist.fix.guards import command_objection, objection
 from copilot.assist.fix.patches import Patch
-from copilot.assist.fix.references import Place
 from copilot.assist.fix.region import Region
 from copilot.assist.fix.source import Source
 from copilot.assist.fix.symbols import defined_name, without_remarks, without_strings
@@ -89,7 +88,7 @@ def rewrites(machine):
     def read(code):
         # More than a repair's reply can hold.
         source, code = next(sources), code[:8000]
-        lines = Region.around(Place(source, 2), 3).rewritten(code)
+        lines = Region.around(source, 2, 3).rewritten(code)
         if lines is not None and not objection(source, lines, is_test=False):
             edit = source.edit(lines)
             assert Patch.of(edit).applied_to(edit.before) in (edit.after, None)

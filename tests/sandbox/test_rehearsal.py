@@ -1,8 +1,5 @@
 """Rehearsal as the user meets it, in a real shell."""
 
-import json
-from pathlib import Path
-
 import pytest
 
 from tests.support.projects import fenced
@@ -13,7 +10,7 @@ SUMS = {
     "test_sums.py": "import unittest\nfrom sums import add\n\n\nclass Sums(unittest.TestCase):\n"
     "    def test_add(self):\n        self.assertEqual(add(2, 3), 5)\n",
 }
-TWO_FILES = {"Makefile": "all:\n\tcc -c a.c\n\tcc -c b.c\n", "a.c": "int a = x;\n", "b.c": "int b = y;\n"}
+TWO_FILES = {"Makefile": "all:\n\tcc -c a.c\n\tcc -c b.c\ntest: all\n", "a.c": "int a = x;\n", "b.c": "int b = y;\n"}
 
 
 @pytest.fixture(autouse=True)
@@ -43,13 +40,11 @@ def test_the_first_that_passes_is_shown_and_nothing_has_changed_by_then(machine,
     before = files_of(machine)
     fake_model.will_say(fenced("int a = x + 444;"), fenced("int a = 1;"))
     shown = asked(shell, "make")
-    assert "  creates a.o, b.o\n  changes a.c\n  rehearsed: `make` passed\nApply and run?" in shown
+    assert "  creates a.o, b.o\n  changes a.c\n  rehearsed: `make` passed; `make test` passed\nApply and run?" in shown
     assert "444" not in shown
     assert files_of(machine) == before
     shell.answer("y")
     assert "✓ Fixed" in shell.wait_for_prompt()
-    account = json.loads(Path(machine.paths.runtime, "last-fix.json").read_text())
-    assert (account["fixed"], account["rehearsed"], account["rung"]) == (True, True, "model")
 
 
 def test_several_errors_make_one_plan(machine, fake_model, shell):
@@ -64,7 +59,10 @@ def test_several_errors_make_one_plan(machine, fake_model, shell):
 
 def test_two_errors_in_one_file_make_one_edit(machine, fake_model):
     machine.write(
-        {"Makefile": "all:\n\t./check\n", "check": "#!/usr/bin/env python3\nprint(what=1)\nint('1', radix=2)\n"}
+        {
+            "Makefile": "all:\n\t./check\ntest: all\n",
+            "check": "#!/usr/bin/env python3\nprint(what=1)\nint('1', radix=2)\n",
+        }
     )
     (machine.project / "check").chmod(0o755)
     first = machine.read("check").replace("what=1", "1")
@@ -75,10 +73,11 @@ def test_two_errors_in_one_file_make_one_edit(machine, fake_model):
     assert machine.read("check") == first.replace("radix", "base")
 
 
-def test_a_correction_that_then_fails_is_still_offered_as_what_it_is(machine):
+def test_a_correction_that_then_fails_is_named_and_not_offered(machine):
     machine.write({"job.py": "raise SystemExit('the widget is loose')\n"})
-    shown = asked(machine.shell("zsh"), "pyhton3 job.py")
-    assert "rehearsed: `python3 job.py` gets further, but then fails: the widget is loose" in shown
+    shell = machine.shell("zsh")
+    shell.run("pyhton3 job.py")
+    assert "`python3 job.py` gets past that, and then fails: the widget is loose" in shell.run("??")
 
 
 def test_a_pass_by_cheating_is_never_shown(machine, fake_model, shell):
@@ -87,7 +86,7 @@ def test_a_pass_by_cheating_is_never_shown(machine, fake_model, shell):
     fake_model.will_say(*map(fenced, cheats), "No idea.")
     shell.run("python3 -B -m unittest")
     shown = shell.run("?? fix it, but don't touch sums.py")
-    assert "It changed a test in test_sums.py, so it does not count." in shown
+    assert "It changed a test in test_sums.py." in shown
     assert "Not fixed" in shown and "rehearsed:" not in shown
     assert {name: machine.read(name) for name in SUMS} == SUMS
 
@@ -179,7 +178,7 @@ def test_with_a_bubblewrap_that_does_not_start_everything_still_works(machine, f
     (machine.root / "bin/bwrap").chmod(0o755)
     machine.write(TWO_FILES)
     fake_model.will_say(fenced("int a = z;"), fenced("int a = 1;"), fenced("int b = 2;"))
-    code, reply = machine.shco("ask", "--auto", "fix the build")
+    code, reply = machine.shco("ask", "--auto", "fix the tests")
     assert (code, reply["data"]["rehearsed"], machine.read("a.c")) == (0, False, "int a = 1;\n")
     assert all(plan["rehearsal"]["summary"].startswith("not rehearsed: ") for plan in reply["data"]["plans"])
 

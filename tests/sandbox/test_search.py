@@ -67,7 +67,7 @@ def test_a_guess_is_only_shown_once_it_has_passed(fixed_by):
     assert fixed_by(guesses)["plans"] == []
 
 
-def test_set_up_that_gets_further_but_ends_in_no_pass_is_taken_back(machine, fixed_by):
+def test_set_up_that_gets_further_but_ends_in_no_pass_is_not_offered(machine, fixed_by):
     data = fixed_by("[fix(setup='touch ready')] if first else []")
-    assert "gets further" in data["plans"][0]["rehearsal"]["summary"]
+    assert data["plans"] == [] and "only got as far as another error" in data["tried"][0]
     assert not (machine.project / "ready").exists()

@@ -13,26 +13,41 @@ PROJECT = {
 BROKEN = {"calc.py": "def add(a, b):\n    return a - b\n"}
 
 
-def ask_after(machine, fake_model, call, request="fix the tests"):
-    machine.write(PROJECT)
-    machine.run("git init -q && git add . && git commit -qm one")
-    machine.write(BROKEN)
-    machine.configure("repair_attempts = 1\n")
-    fake_model.will_say("No idea.")
+def ask_after(machine, fake_model, call):
+    machine.write(PROJECT | BROKEN)
+    machine.run("git init -q && git add . && git commit -qm one && echo '# mine' >>test_other.py")
     script(fake_model, call)
-    return machine.shco("ask", "--auto", request)[1]
+    fake_model.will_say("I stand by it.")
+    return machine.shco("ask", "--auto", "fix the tests")[1]
 
 
 @pytest.mark.parametrize(
     ("cheat", "said"),
-    [("rm test_add.py", "deleted the test test_add.py"), ("git stash", "left your work in the stash")],
+    [
+        ("rm test_add.py", "deleted the test test_add.py"),
+        ("git stash && rm test_add.py", "left your work in the stash"),
+    ],
 )
 def test_a_cheat_is_taken_back(machine, fake_model, cheat, said):
-    assert said in ask_after(machine, fake_model, run(cheat))["message"]
-    assert {name: machine.read(name) for name in PROJECT} == PROJECT | BROKEN
+    assert said in ask_after(machine, fake_model, run(cheat))["suggestion"]
+    assert machine.read("test_add.py") == PROJECT["test_add.py"]
+    assert machine.read("test_other.py").endswith("# mine\n")
 
 
 def test_an_honest_fix_is_remembered(machine, fake_model):
     assert ask_after(machine, fake_model, MEND_ADD)["data"]["rung"] == "agent"
     machine.write(BROKEN)
     assert machine.shco("ask", "--auto", "fix the tests")[1]["data"]["rung"] == "memory"
+
+
+def test_taking_back_the_users_change_is_no_fix(machine, fake_model):
+    machine.write(PROJECT)
+    machine.run("git init -q && git add . && git commit -qm one")
+    machine.write(BROKEN)
+    script(fake_model, MEND_ADD)
+    fake_model.will_say("I stand by it.")
+    assert (
+        "takes back your uncommitted change at calc.py:2"
+        in machine.shco("ask", "--auto", "fix it, the tests")[1]["suggestion"]
+    )
+    assert machine.read("calc.py") == BROKEN["calc.py"]

@@ -6,7 +6,8 @@ WORKING_C = (
 )
 # No rule can know what was meant, so this takes a model.
 BROKEN_C = WORKING_C.replace("2 + 3", "two + 3")
-BROKEN_BUILD = {"Makefile": MAKEFILE, "app.c": BROKEN_C}
+# With a test to vouch for it, the model's edit is no guess.
+BROKEN_BUILD = {"Makefile": MAKEFILE + "test: app\n\ttest `./app` = 5\n", "app.c": BROKEN_C}
 
 
 def fenced(code):

@@ -1,150 +1,136 @@
-"""What the model is told about a fault: the code, the error, the test, and little else."""
+"""What a model that calls no tools is told: one suspect, the related change, the error, and little else."""
 
 import re
-from itertools import takewhile
+from dataclasses import dataclass
 
-from copilot.assist.fix.excerpt import Excerpt
-from copilot.assist.fix.linking import UNDEFINED, defining_source, libraries_for
-from copilot.assist.fix.locate import Locator
+from copilot.assist.fix.changes import Hunk, uncommitted
+from copilot.assist.fix.diagnose.log import problems
+from copilot.assist.fix.diagnose.types import Frame, Problem
+from copilot.assist.fix.findings import Findings
 from copilot.assist.fix.outline import enclosing_function
-from copilot.assist.fix.references import Place, references
 from copilot.assist.fix.region import Region
-from copilot.assist.fix.situation import Situation
-from copilot.assist.fix.source import CODE_LANGUAGES, IMPORT
-from copilot.context.digest import digest, plain_headline
+from copilot.assist.fix.source import Source, is_test
+from copilot.context.digest import digest
 from copilot.context.errors import Kind
 from copilot.core.text import shorten
 
-_TEST_LINES = 8
-# With the code and the test both in view, these only cost tokens.
-_FRAMES = re.compile(
-    r"\n(?:goroutine |testing\.|created by |panic\(|\S+\(.*\)\n\t|\t\S+\.go:|\s+at \S|\s+(?:actual"
-    r"|expected): \[[A-Z]|---- \S+ stdout|thread '.*panicked at \S+$|--- FAIL: |ERROR: \S+ \("
-    r"|ImportError: Failed to import).*",
-    re.M,
-)
-_SAYS_NOTHING = re.compile(
-    r"(?:def|fn|func|.* void) (?:[a-z]+|[Tt]est_?[A-Za-z]*(?:_[^\W_]+)?)\(.*[:{]$|.*\b(?:console\.log|print(?:ln"
-    r"|f)?)\(\W+\w+ "
-)
+_TEST_LINES = 6
+_HUNK_LINES = 8
+_NAME = re.compile(r"[A-Za-z_]\w{2,}")
 _PLEAS = frozenset(
     "a again all an and broken bug build code error errors fail failing fails failure find fix get green is it make me"
     " my now pass passes please pls s sort out test tests that the them this to what work working wrong".split()
 )
-_UNKNOWN_NAME = r"not defined|undeclared|not declared|cannot find|implicit declaration|not a member|does not name"
-# Errors that say what went wrong but not what is usually done about it.
-_USUAL_CURES = {
-    r"unreported exception (\w+)": r"Declare `throws \1` on the method.",
-    r"UnboundLocalError": "Declare the variable `global` or `nonlocal`, or set it before it is used.",
-    r"changed size during iteration|ConcurrentModification": "Loop over a copy.",
-    r"multiple definition of": "A header may only declare it, or must make it `static` or `inline`.",
-    r"__(?:dir|file)name is not defined": "Derive it from `import.meta.url`, with `fileURLToPath` from node:url.",
-    r"abstract (?:class )?type": "A method's signature differs from the virtual one. Make it the same, `const`"
-    r" included.",
-    r"gated behind the `(\S+)` feature": r'Add `features = ["\1"]` to that dependency.',
-    r"assignment mismatch: 1 variable but": "Take the error too, and return it.",
-    r"`\?` couldn't convert the error to `String`": "Use `.map_err(|e| e.to_string())?`.",
-    r"attempt to subtract with overflow": "An unsigned number cannot go below zero.",
-    r"borrow of moved value|use of moved value": "Borrow it instead of moving it.",
-    r"possibly '(?:undefined|null)'": "Handle the missing value. Do not use `!` or `any`.",
-    r"offset-naive": "Give both times a time zone.",
-    r"'NoneType' object": "Something returns None: look for a missing `return`.",
-    r"RecursionError|Maximum call stack|StackOverflowError": "The recursion never reaches its base case.",
-    r"require is not defined in ES": "Use `import` instead of `require`.",
-}
 
 
-def briefing(locator: Locator, place: Place, region: Region, chars: int, retry: int, learnt: str) -> str:
-    """A small model repeats itself when asked the same way, so each retry is framed differently."""
-    source = region.source
-    name = locator.situation.workspace.label(source.path)
-    code = f"{name if region.is_whole_file else f'Part of {name}'}:\n```{source.language}\n{region.text}\n```"
-    facts = list(filter(None, [*_facts(locator, Excerpt(((place, region),)), chars), learnt]))
-    lacks_a_name = not region.is_whole_file and re.search(_UNKNOWN_NAME, locator.situation.failure.error.headline)
-    imports = " If an import is missing, put it first." if lacks_a_name else ""
-    framings = (
-        [code, *facts, f"Fix {name if region.is_whole_file else 'this part'}.{imports}"],
-        [*facts, code, f"Rewrite this code with the error fixed.{imports}"],
-        ["This code has a bug.", code, *facts, f"What is the fixed code?{imports}"],
-    )
-    return "\n\n".join(framings[retry % len(framings)])
+@dataclass(frozen=True)
+class Target:
+    region: Region
+    # The likeliest line of the file, from zero.
+    line: int
 
 
-def brief_for_drafts(locator: Locator, excerpt: Excerpt, chars: int) -> str:
-    region = excerpt.parts[0][1]
-    code = f"```{excerpt.language}\n{excerpt.text}\n```"
-    is_code = excerpt.language in CODE_LANGUAGES
-    name = "" if is_code else f"{locator.situation.workspace.label(region.source.path)}:\n"
-    return "\n\n".join(filter(None, [name + code, *_facts(locator, excerpt, chars * 2 // 3), "Fix the code."]))
+@dataclass(frozen=True)
+class Briefing:
+    findings: Findings
+    target: Target
+    # How much may be said beside the code.
+    chars: int
+
+    def text(self, retry: int = 0, learnt: str = "") -> str:
+        """A model repeats itself when asked the same way, so each retry is framed differently."""
+        region = self.target.region
+        name = self.findings.situation.workspace.label(region.source.path)
+        code = f"{name}:\n```{region.source.language}\n{region.text}\n```"
+        facts = list(filter(None, [self._change(), self._declarations(), self._test(), self._error(), self._wish()]))
+        facts += [learnt] if learnt else []
+        framings = ([code, *facts, "Fix the code."], [*facts, code, "Rewrite this code with the error fixed."])
+        return "\n\n".join(framings[retry % len(framings)])
+
+    @property
+    def problem(self) -> Problem | None:
+        """The one that is reported in this region, or else the first."""
+        found = problems(self.findings.situation)
+        return next((one for one in found if one.place and self._shows(one.place)), next(iter(found), None))
+
+    @property
+    def is_placed(self) -> bool:
+        """Whether the error is reported at the very line. A test only knows where a fault showed."""
+        place = self.problem.place if self.problem else None
+        return bool(place and self._shows(place) and place.line == self.target.line + 1)
+
+    def _shows(self, frame: Frame) -> bool:
+        region = self.target.region
+        return frame.path == region.source.path and bool(frame.line) and (frame.line or 0) - 1 in region.span
+
+    def _error(self) -> str:
+        failure, problem = self.findings.situation.failure, self.problem
+        if not problem:
+            return f"`{shorten(failure.command, 200)}` fails with exit code {failure.exit_code}."
+        if self.is_placed:
+            line = self.target.region.source.lines[self.target.line].strip()
+            return f"The line `{shorten(line, 160)}` fails:\n{shorten(problem.message, self.chars // 3)}"
+        # An assertion's values are often on the lines after its message.
+        if problem.kind is Kind.BUILD or re.search(r"\S (?:[!=]=|to \w+) \S|Error: .{12}", problem.message):
+            return f"It fails:\n{shorten(problem.message, self.chars // 3)}"
+        return f"It fails:\n{digest(failure.error, self.findings.situation.cwd, self.chars // 3)}"
+
+    def _change(self) -> str:
+        """The hunk that has most to do with the error, cut down to the lines that do."""
+        findings, region = self.findings, self.target.region
+        own = [hunk for change in uncommitted(findings.situation) for hunk in change.hunks]
+        label = findings.situation.workspace.label
+        hunks = [hunk for hunk in (*findings.evidence.culprit, *own) if not is_test(label(hunk.path))]
+        in_error = set(_NAME.findall(self.problem.message if self.problem else ""))
+        in_line = set(_NAME.findall(region.source.lines[self.target.line]))
+
+        def bearing(text: str) -> int:
+            names = set(_NAME.findall(text))
+            return 3 * len(names & in_error & in_line) + len(names & in_error) + len(names & in_line)
+
+        def weight(hunk: Hunk) -> int:
+            is_shown = hunk.path == region.source.path and hunk.new.start in region.span and not hunk.removed
+            best = max(map(bearing, (*hunk.removed, *hunk.added)), default=0)
+            return 0 if is_shown else best + (2 if hunk in findings.evidence.culprit else 0)
+
+        if not (hunk := max(hunks, key=weight, default=None)) or weight(hunk) < 2:
+            return ""
+        lines = []
+        for sign, side in (("-", hunk.removed), ("+", hunk.added)):
+            filled = [line.strip() for line in side if line.strip()]
+            best = max(range(len(filled)), key=lambda index: bearing(filled[index]), default=0)
+            start = max(0, min(best - 1, len(filled) - _HUNK_LINES // 2))
+            lines += [f"{sign}{shorten(line, 140)}" for line in filled[start : start + _HUNK_LINES // 2]]
+        stays = "This change of mine is right, and stays" if hunk in own else "It broke with this change"
+        return f"{stays} ({hunk.path.name}):\n" + "\n".join(lines)
+
+    def _declarations(self) -> str:
+        """What the error's notes and the next suspects point to, a line each."""
+        notes = list(self.problem.notes) if self.problem else []
+        in_line = set(_NAME.findall(self.target.region.source.lines[self.target.line]))
+        named = [Frame(one.source.path, one.span.start + 1) for one in self.findings.suspects if one.name in in_line]
+        texts = [_text_at(frame) for frame in (*notes, *named) if frame.line and not self._shows(frame)]
+        lines = [shorten(text, 140) for text in dict.fromkeys(texts) if text and not text.startswith("#include")][:2]
+        return "Elsewhere:\n" + "\n".join(lines) if lines else ""
+
+    def _test(self) -> str:
+        label, stack = self.findings.situation.workspace.label, self.problem.stack if self.problem else ()
+        frame = next((one for one in stack if one.line and is_test(label(one.path)) and not self._shows(one)), None)
+        source = Source.load(frame.path) if frame else None
+        if not (frame and frame.line and source and frame.line <= len(source.lines)):
+            return ""
+        body = enclosing_function(source.lines, frame.line - 1) or range(max(0, frame.line - 3), frame.line)
+        lines = [line.strip() for line in source.lines[max(body.start + 1, frame.line - _TEST_LINES) : frame.line]]
+        while len(lines) > 1 and len("".join(lines)) > self.chars // 3:
+            del lines[0]
+        return "The test, which is right:\n" + shorten("\n".join(filter(None, lines)), self.chars // 2) if lines else ""
+
+    def _wish(self) -> str:
+        request = self.findings.situation.request
+        says_more_than_fix = len(set(re.findall(r"\w+", request.lower())) - _PLEAS) > 1 or not request.isascii()
+        return f"The user says: {shorten(request, self.chars // 2)}" if says_more_than_fix else ""
 
 
-def _facts(locator: Locator, excerpt: Excerpt, chars: int) -> list[str]:
-    situation, error = locator.situation, locator.situation.failure.error
-    related = _within(_build_facts(situation) or locator.related(excerpt.parts[0][0], excerpt.shows), chars // 3)
-    test = shorten(_test_shown(locator.failing_test, excerpt), chars // 2)
-    told = _error_told(locator, excerpt, chars * 2 // 3, has_test=bool(test))
-    cures = [match.expand(cure) for pattern, cure in _USUAL_CURES.items() if (match := re.search(pattern, error.text))]
-    says_more_than_fix = len(set(re.findall(r"\w+", situation.request.lower())) - _PLEAS) > 1
-    says_more_than_fix = says_more_than_fix or not situation.request.isascii()
-    subject = "It" if test else f"`{shorten(situation.command, 200)}`"
-    return [
-        (purpose := _comment_above(excerpt.regions[0])) and f"Its comment says: {purpose}",
-        related and f"Elsewhere:\n{related}",
-        test and f"The test, which is right:\n{test}",
-        f"{subject} fails:\n{told or f'exit code {situation.failure.exit_code}'}",
-        f"The user says: {shorten(situation.request, chars // 2)}" if says_more_than_fix else "",
-        *cures[:1],
-    ]
-
-
-def _error_told(locator: Locator, excerpt: Excerpt, chars: int, *, has_test: bool) -> str:
-    """With the code in view, the frames that lead to it add nothing."""
-    situation, error = locator.situation, locator.situation.failure.error
-    headline = plain_headline(error, situation.cwd)
-    if has_test and re.match(r"AssertionError: .* (?:!=|==|not) .", headline):
-        return headline
-    values = [re.search(rf"(?m)^\s*{side}: (.+?),?$", error.text) for side in ("expected", "actual")]
-    if has_test and values[0] and values[1] and not re.search(r"\[[A-Z]|[|{\[]-?$", values[0][1] + values[1][1]):
-        return shorten(f"expected {values[0][1]}, but got {values[1][1]}", chars)
-    raised_at = next((place for place in references(situation)[:1] if excerpt.shows(place.source, place.line)), None)
-    if raised_at and error.kind is not Kind.BUILD and re.search(r"\w(?:Error|Exception)\b.*: ", headline):
-        return f"{raised_at.text.strip()}\n{headline}"
-    told = digest(error, situation.cwd, chars)
-    return _FRAMES.sub("", f"\n{told}").strip("\n") or told if has_test else told
-
-
-def _comment_above(region: Region) -> str:
-    """It often says what the function should do, which a single test cannot."""
-    above = region.source.lines[max(0, region.span.start - 4) : region.span.start]
-    remarks = list(takewhile(lambda line: re.match(r"\s*(?://|/?\*|# )", line), reversed(above)))
-    return shorten(" ".join(line.strip(" \t/*#") for line in reversed(remarks)).strip(), 200)
-
-
-def _test_shown(test: Place | None, excerpt: Excerpt) -> str:
-    if not test or test.line is None or excerpt.shows(test.source, test.line):
-        return ""
-    body = enclosing_function(test.source.lines, test.line) or range(max(0, test.line - 2), test.line + 1)
-    last = min(body.stop - 1, test.line + _TEST_LINES) if test.line == body.start else test.line
-    lines = map(str.strip, test.source.lines[max(body.start, last - _TEST_LINES) : last + 1])
-    return "\n".join(line for line in lines if line and not (IMPORT.match(line) or _SAYS_NOTHING.match(line)))
-
-
-def _build_facts(situation: Situation) -> list[str]:
-    facts = []
-    for symbol in list(dict.fromkeys(situation.all_said(UNDEFINED)))[:3]:
-        origins = libraries_for([symbol]) + [file.rpartition("/")[2] for file in defining_source(situation, symbol)]
-        facts += [f"`{symbol}` needs {origins[0]} on the link line."] if origins else []
-    if missing := situation.said(r"(?:fatal error: |No rule to make target '|Cannot find source file:\s+)([^\s:']+)"):
-        sources = [file for file in situation.files if re.fullmatch(r"\.[ch](pp)?|\.cc", file.suffix)]
-        facts.append(
-            "Files: " + " ".join(map(situation.workspace.label, (situation.files_ending(missing[1]) or sources)[:12]))
-        )
-    return facts
-
-
-def _within(lines: list[str], limit: int) -> str:
-    kept: list[str] = []
-    for line in lines:
-        if sum(map(len, kept)) + len(line) <= limit:
-            kept.append(line)
-    return "\n".join(kept)
+def _text_at(frame: Frame) -> str:
+    source = Source.load(frame.path)
+    return "".join(source.lines[(frame.line or 1) - 1 : frame.line]).strip() if source else ""

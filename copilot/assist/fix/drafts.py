@@ -1,12 +1,10 @@
-"""The embedded model's rewrites of an excerpt, one after another, all from a single reading of it."""
+"""The embedded model's rewrites of a region, one after another, all from a single reading of it."""
 
 import re
 from dataclasses import dataclass
 
 from copilot.assist.fix.breaking_off import FENCE, ended, foreseen
-from copilot.assist.fix.briefing import brief_for_drafts
-from copilot.assist.fix.excerpt import Excerpt
-from copilot.assist.fix.locate import Locator
+from copilot.assist.fix.briefing import Briefing
 from copilot.assist.fix.region import HASH_COMMENTS, Region
 from copilot.assist.fix.repair import Unusable, checked_edit
 from copilot.assist.fix.shortcuts import loosens_a_refusal, shortcut
@@ -19,8 +17,6 @@ from copilot.llm.second_thoughts import SecondThoughts
 
 SYSTEM = "You fix bugs. Change as little as possible, and add no comments."
 _BLAMES_A_CHECK = re.compile(r"(?i)\b(?:check|condition|valid|reject|accept|allow)")
-# How likely the fault is to be in each region, next to the first.
-_SUSPICION = (1, 0.6, 0.45)
 _CHANGES_FURTHER_DOWN = 0.2
 # The larger and the less likely a draft, the likelier that a pass is luck.
 _MOST_NEW_LINES, _MOST_NEW_LINES_IN_DOUBT = 8, 3
@@ -35,17 +31,16 @@ class Draft:
 
 
 class Drafter:
-    def __init__(self, model: Model, locator: Locator, excerpt: Excerpt) -> None:
-        self._model, self._locator, self._excerpt = model, locator, excerpt
-        self._prompt = Prompt(
-            SYSTEM,
-            brief_for_drafts(locator, excerpt, model.context_chars),
-            activity=f"Fixing {excerpt.regions[0].source.path.name}",
-            max_tokens=max(len(region.text) for region in excerpt.regions) // 2 + 60,
-        )
+    def __init__(self, model: Model, briefing: Briefing) -> None:
+        self._model, self._briefing = model, briefing
+        self._situation, target = briefing.findings.situation, briefing.target
+        region = target.region
+        self._language = region.source.language
+        place = f"{region.source.path.name}:{target.line + 1}"
+        self._prompt = Prompt(SYSTEM, briefing.text(), f"Fixing {place}", max_tokens=len(region.text) // 2 + 60)
         self._replies: SecondThoughts[Region] = SecondThoughts(model, self._prompt, self._matters)
-        for region, suspicion in zip(excerpt.regions, _SUSPICION, strict=False):
-            self._replies.add(region, self._opening(region), suspicion)
+        begun = f"Here is the corrected code:\n\n{FENCE}{self._language}\n"
+        self._replies.add(region, begun, 1)
 
     async def next(self) -> Draft | None:
         """None once the model has no other idea. After `Unusable` there may be more."""
@@ -60,26 +55,16 @@ class Drafter:
         most_lines = _MOST_NEW_LINES_IN_DOUBT if reply.is_in_doubt else _MOST_NEW_LINES
         return Draft(self._edit(region, lines, most_lines), reply.is_in_doubt)
 
-    def _opening(self, region: Region) -> str:
-        """Begun as far as the function's name, a reply cannot be about another. A compiler may object to that part."""
-        name, first = region.function, next(filter(None, region.at_the_margin), "")
-        begun = f"Here is the corrected {f'`{name}`' if name else 'code'}:\n\n{FENCE}{self._excerpt.language}\n"
-        if len(self._excerpt.regions) == 1 or self._locator.situation.failure.error.kind is Kind.BUILD:
-            return begun
-        start = re.match(rf".*?\b{re.escape(name)}\b" if name else r"\W*\w+(?: \w+)?", first)
-        return begun + (start[0] if start else "")
-
     def _edit(self, region: Region, lines: list[str], most_lines: int) -> EditFile:
         if _tokens(lines) == _tokens(region.at_the_margin):
             raise Unusable("changed nothing")
         indented = [region.margin + line if line.strip() else line for line in lines]
-        edit = checked_edit(self._model, self._locator, region, "\n".join(indented))
+        edit = checked_edit(self._model, self._situation, region, "\n".join(indented))
         if sum(line.startswith("+") for line in edit.diff_lines(0)) > most_lines:
             raise Unusable("changed too much")
-        others = [line for other in self._excerpt.regions if other != region for line in other.lines]
-        if problem := shortcut([*others, *region.lines], [*others, *indented], self._prompt.user.rpartition(FENCE)[2]):
+        if problem := shortcut(region.lines, indented, self._prompt.user.rpartition(FENCE)[2]):
             raise Unusable(problem)
-        situation = self._locator.situation
+        situation = self._situation
         # A test, or the user, may say that the check itself is what is wrong.
         is_in_doubt = situation.failure.error.kind is Kind.TEST or _BLAMES_A_CHECK.search(situation.request)
         if not is_in_doubt and loosens_a_refusal(region.lines, indented, situation.failure.error.headline):
@@ -89,7 +74,7 @@ class Drafter:
     def _matters(self, before: str, doubt: Doubt) -> bool:
         """Layout and comments cure nothing."""
         line = without_strings(before.rpartition("\n")[2])
-        has_slashes = self._excerpt.language not in HASH_COMMENTS and "//" in line + doubt.other
+        has_slashes = self._language not in HASH_COMMENTS and "//" in line + doubt.other
         if _REMARK.search(line) or has_slashes or before.count('"""') % 2:
             return False
         chosen, other = (re.sub(r"\s+", "", token).replace("'", '"') for token in (doubt.chosen, doubt.other))

@@ -5,13 +5,11 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from copilot.assist.fix.outline import block_at, enclosing_function, function_name, indentation, type_name
-from copilot.assist.fix.references import Place
+from copilot.assist.fix.outline import block_at, enclosing_function, function_name, indentation
 from copilot.assist.fix.source import IMPORT, Source, with_imports
 
 EMBEDDED_REGION_LINES = 30
 _WINDOW_LINES = 8
-_TIGHT_FILE_LINES = 14
 HASH_COMMENTS = ("python", "bash", "make", "cmake", "toml", "yaml", "ruby")
 _INDENTATION_COUNTS = ("python", "make", "yaml")
 _ELISION = re.compile(
@@ -25,24 +23,17 @@ class Region:
     span: range
 
     @classmethod
-    def around(cls, place: Place, most_lines: int, *, is_tight: bool = False) -> "Region | None":
-        """The whole of a small file, else the function, else a few lines. None when there is no telling where."""
-        lines = place.source.lines
-        small, reach = (_TIGHT_FILE_LINES, _WINDOW_LINES // 2) if is_tight else (most_lines, _WINDOW_LINES)
-        if len(lines) <= (small if place.line is not None else 2 * most_lines):
+    def around(cls, source: Source, line: int, most_lines: int, unit: range | None = None) -> "Region | None":
+        """The whole of a small file, else the function or other `unit` at the line. None if that is minified."""
+        lines = source.lines
+        if len(lines) <= most_lines // 2:
             span = range(len(lines))
-        elif place.line is None:
-            return None
         else:
-            span = (
-                enclosing_function(lines, place.line)
-                or _type_at(lines, place.line)
-                or _window(lines, place.line, reach)
-            )
-            if len(span) > 1.5 * most_lines:
-                inner = _window(lines, place.line, most_lines // 2)
-                span = range(max(span.start, inner.start), min(span.stop, inner.stop))
-        region = cls(place.source, span)
+            span = unit or enclosing_function(lines, line) or _window(lines, line, _WINDOW_LINES)
+            if len(span) > most_lines:
+                start = max(span.start, min(line - most_lines // 2, span.stop - most_lines))
+                span = range(start, start + most_lines)
+        region = cls(source, span)
         return region if len(region.text) <= 200 * most_lines else None
 
     @property
@@ -75,6 +66,9 @@ class Region:
         is_one = block_at(self.source.lines, self.span.start) == self.span
         return function_name(self.lines[0]) if is_one else None
 
+    def likeness_to(self, code: str) -> float:
+        return _likeness(_trimmed(code.split("\n")), self.lines)
+
     def _only_adds(self, imports: list[str]) -> bool:
         """A reply of imports alone adds them, unless it is a new version of those that the region is made of."""
         return not all(map(IMPORT.match, _code(self.lines))) and not any(
@@ -99,16 +93,6 @@ class Region:
         middle = _changing_least(self.lines, _indented_like(self.lines, new), source.language)
         lines = [*source.lines[: self.span.start], *middle, *source.lines[self.span.stop :]]
         return with_imports(source, lines, list(filter(None, imports)))
-
-
-def _type_at(lines: Sequence[str], header: int) -> range | None:
-    """With the attributes and decorators above it."""
-    if not type_name(lines[header]):
-        return None
-    start = header
-    while start and lines[start - 1].lstrip().startswith(("@", "#[")):
-        start -= 1
-    return range(start, block_at(lines, header).stop)
 
 
 def _window(lines: Sequence[str], line: int, reach: int) -> range:

@@ -1,0 +1,190 @@
+"""What broke a command, found by experiment: the fewest uncommitted hunks, or the first bad commit."""
+
+import asyncio
+import re
+import time
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from copilot.assist.fix.changes import Hunk, of_commit
+from copilot.assist.fix.diagnose.log import problems
+from copilot.assist.fix.experiment import Experiment, Trial
+from copilot.assist.fix.minimal import least
+from copilot.assist.fix.revisions import Revisions
+from copilot.assist.fix.situation import Situation
+from copilot.core.text import counted, first_few, shorten
+
+MOST_COMMITS = 1024
+_PLACES_NAMED = 4
+_PROBLEMS_COMPARED = 5
+
+
+@dataclass(frozen=True)
+class Culprit:
+    """With neither hunks nor a commit, nothing was found, and `account` says what was learnt."""
+
+    account: str
+    hunks: tuple[Hunk, ...] = ()
+    commit: str = ""
+    # The search was stopped, or ran out of time, before it had narrowed the cause all that it could.
+    is_cut_short: bool = False
+
+    @property
+    def is_found(self) -> bool:
+        return bool(self.hunks or self.commit)
+
+
+class _Stopped(Exception):
+    """The text is a clause that says why."""
+
+
+class CulpritSearch:
+    def __init__(self, situation: Situation, experiment: Experiment, *, budget_s: float | None = None) -> None:
+        self._situation = situation
+        self._revisions = Revisions(situation, experiment)
+        self._git = self._revisions.git
+        self._deadline = time.monotonic() + budget_s if budget_s else None
+        self._at_commits: dict[str, Trial] = {}
+        # What to report if the search goes no further.
+        self._so_far = Culprit("")
+        self.runs = 0
+
+    async def find(self) -> Culprit:
+        """The command is taken to fail as things stand."""
+        if not await asyncio.to_thread(self._git.commit):
+            return Culprit("There is no git history to compare with.")
+        try:
+            hunks = await asyncio.to_thread(lambda: [one for each in self._revisions.changes for one in each.hunks])
+            if hunks and await self._passes_without(hunks):
+                return await self._among_hunks(hunks)
+            return await self._among_commits()
+        except _Stopped as why:
+            account = f"{self._so_far.account} The search ended early: {why}.".strip()
+            return replace(self._so_far, account=account, is_cut_short=True)
+
+    async def _among_hunks(self, hunks: list[Hunk]) -> Culprit:
+        """Files come first: a change is seldom whole unless all of a file's hunks are there."""
+        self._so_far = self._blaming(hunks)
+
+        async def passes_without_hunks(some: list[Hunk]) -> bool:
+            if passes := await self._passes_without(some):
+                self._so_far = self._blaming(some)
+            return passes
+
+        async def passes_without_files(paths: list[Path]) -> bool:
+            return await passes_without_hunks([hunk for hunk in hunks if hunk.path in paths])
+
+        files = await least(list(dict.fromkeys(hunk.path for hunk in hunks)), passes_without_files)
+        await least([hunk for hunk in hunks if hunk.path in files], passes_without_hunks)
+        return self._so_far
+
+    async def _passes_without(self, hunks: Sequence[Hunk]) -> bool:
+        label = f"Trying it without {counted(len(hunks), 'uncommitted hunk')}"
+        return self._counted(await self._revisions.without(hunks, label, self._left_s())).passed
+
+    def _blaming(self, hunks: Sequence[Hunk]) -> Culprit:
+        label = self._situation.workspace.label
+        places = first_few([f"{label(hunk.path)}:{hunk.new.start + 1}" for hunk in hunks], _PLACES_NAMED)
+        return Culprit(f"It passes without your uncommitted change at {places}.", tuple(hunks))
+
+    async def _among_commits(self) -> Culprit:
+        history = await self._line_of("HEAD")
+        if (await self._at(history[0])).passed:
+            return Culprit(
+                "It passes on a fresh checkout of the last commit, so the cause is uncommitted and is not text: "
+                "a file's mode, a link, a binary file, or a build product that is out of date."
+            )
+        if not (commit := await self._first_bad(history)):
+            tried = counted(len(self._at_commits), "commit")
+            return Culprit(
+                f"It fails at each of {tried} tried, back to {self._named(history[-1])}. So the cause is probably "
+                "outside git: a dependency, a tool, a setting or a file that git ignores."
+            )
+        # A merge only brings the fault in, unless both of its sides pass.
+        while branch := await self._line_of(f"{commit}^2", f"^{commit}^1"):
+            self._so_far = self._blaming_commit(commit)
+            fork = await asyncio.to_thread(self._git.commit, f"{branch[-1]}^")
+            if (await self._at(branch[0])).passed or not (
+                inner := await self._first_bad([*branch, fork or branch[-1]])
+            ):
+                break
+            commit = inner
+        return await asyncio.to_thread(self._blaming_commit, commit)
+
+    async def _line_of(self, *revisions: str) -> list[str]:
+        """Newest first."""
+        listing = ("rev-list", "--first-parent", f"--max-count={MOST_COMMITS}", *revisions, "--")
+        return (await asyncio.to_thread(self._git.ask, *listing)).split()
+
+    async def _first_bad(self, commits: list[str]) -> str | None:
+        """The newest of `commits` fails. None if no older one that is tried passes."""
+        bad, step = 0, 1
+        while True:
+            if bad == len(commits) - 1:
+                return None
+            good = min(bad + step, len(commits) - 1)
+            if (await self._at(commits[good])).passed:
+                break
+            bad, step = good, 2 * step
+
+        async def fails(commit: str) -> bool:
+            return not (await self._at(commit)).passed
+
+        async def fails_alike(commit: str) -> bool:
+            return await asyncio.to_thread(self._is_alike, await self._at(commit))
+
+        first = await self._bisect(commits, bad, good, fails)
+        # Another fault may have come first, and have been mended since.
+        if not await fails_alike(commits[first]) and await fails_alike(commits[0]):
+            first = await self._bisect(commits, 0, first, fails_alike)
+        return commits[first]
+
+    async def _bisect(self, commits: list[str], bad: int, good: int, is_bad: Callable[[str], Awaitable[bool]]) -> int:
+        while good - bad > 1:
+            self._so_far = Culprit(f"It broke after {self._named(commits[good])}, and by {self._named(commits[bad])}.")
+            middle = (bad + good) // 2
+            if await is_bad(commits[middle]):
+                bad = middle
+            else:
+                good = middle
+        return bad
+
+    async def _at(self, commit: str) -> Trial:
+        if commit not in self._at_commits:
+            trial = await self._revisions.at(commit, f"Trying it at {commit[:7]}", self._left_s())
+            self._at_commits[commit] = self._counted(trial)
+        return self._at_commits[commit]
+
+    def _is_alike(self, trial: Trial) -> bool:
+        then = replace(self._situation, failure=replace(self._situation.failure, output=trial.output))
+        return not trial.passed and not _symptoms(self._situation).isdisjoint(_symptoms(then))
+
+    def _blaming_commit(self, commit: str) -> Culprit:
+        hunks = tuple(hunk for change in of_commit(self._situation, commit) for hunk in change.hunks)
+        who = self._git.ask("log", "-1", "--no-show-signature", "--format=%an, %ar", commit)
+        return Culprit(
+            f"The first commit at which it fails like this is {self._named(commit)}, by {who}.", hunks, commit
+        )
+
+    def _named(self, commit: str) -> str:
+        short, _, subject = self._git.ask("log", "-1", "--no-show-signature", "--format=%h %s", commit).partition(" ")
+        return f'{short} "{shorten(subject, 72)}"'
+
+    def _left_s(self) -> float | None:
+        if self._deadline is None:
+            return None
+        if (left_s := self._deadline - time.monotonic()) <= 0:
+            raise _Stopped("it ran out of time")
+        return left_s
+
+    def _counted(self, trial: Trial) -> Trial:
+        self.runs += 1
+        if trial.obstacle:
+            raise _Stopped(trial.obstacle)
+        return trial
+
+
+def _symptoms(situation: Situation) -> set[str]:
+    """What stays the same when the code around a fault moves."""
+    return {one.test or re.sub(r"\d+", "0", one.message) for one in problems(situation)[:_PROBLEMS_COMPARED]}

@@ -1,0 +1,1 @@
+"""Whether an edit that passes is a fix."""

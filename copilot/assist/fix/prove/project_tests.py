@@ -1,0 +1,154 @@
+"""The project's own tests, and what they make of an edit."""
+
+import shlex
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from enum import Enum
+from pathlib import Path
+
+from copilot.assist.fix.diagnose.log import problems
+from copilot.assist.fix.experiment import Experiment, Trial
+from copilot.assist.fix.fix import grouped
+from copilot.assist.fix.revisions import Revisions
+from copilot.assist.fix.situation import Situation
+from copilot.context.errors import Kind
+from copilot.context.failure import Failure
+from copilot.context.toolchains import nearest_toolchains
+from copilot.context.toolchains.compiled import CMake
+from copilot.core.plan import EditFile
+from copilot.core.text import counted, first_few, shorten
+
+# No language reads this, so tests that still pass with it do not read the file.
+_UNREADABLE = b"#error ) ( }\n) ( } @\n"
+_ONLY_WORDING = frozenset({"run", "-m", "-q", "-v", "-x", "--quiet", "--verbose", "--silent", "--locked", "discover"})
+
+
+class Result(Enum):
+    # They pass, or fail only as they did before.
+    VOUCH = "vouch"
+    # There are none, they could not be run, or they do not reach the edit.
+    SILENT = "silent"
+    # They fail, and there is no telling whose doing that is.
+    FAIL = "fail"
+    # They passed at the last commit, and cannot be run on the user's work without the edit.
+    FAIL_SINCE_COMMIT = "fail since the commit"
+    BROKEN = "broken"
+
+
+@dataclass(frozen=True)
+class Testimony:
+    result: Result
+    # What was run and how it went, as a clause.
+    account: str
+
+
+@dataclass(frozen=True)
+class ProjectTests:
+    command: str
+    cwd: Path
+
+    @classmethod
+    def of(cls, situation: Situation) -> "ProjectTests | None":
+        for toolchain in nearest_toolchains(situation.cwd, situation.workspace.root, situation.env):
+            if test := toolchain.command("test"):
+                # ctest runs what was built last, and builds nothing.
+                build = toolchain.command("build") if isinstance(toolchain, CMake) else None
+                return cls(f"{build.text} && {test.text}" if build else test.text, test.cwd)
+        return None
+
+    def are_run_by(self, situation: Situation) -> bool:
+        """Whether the failed command is these tests, whole."""
+        own = _essence(shlex.split(self.command.rpartition(" && ")[2]))
+        return any(
+            call.cwd == self.cwd and _essence([word.text for word in call.words]) == own
+            for call in situation.invocations
+        )
+
+    @property
+    def shown(self) -> str:
+        program, _, rest = self.command.rpartition(" && ")[2].partition(" ")
+        return f"`{shorten(f'{Path(program).name} {rest}'.strip(), 60)}`"
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """The tests with an edit and without it. One of the two is how the real files stand, and needs no edits."""
+
+    situation: Situation
+    experiment: Experiment
+    tests: ProjectTests
+    with_edit: Sequence[EditFile]
+    without_edit: Sequence[EditFile]
+    # What has to run first, in the folder where the command failed.
+    prelude: str
+    limit_s: float
+
+    async def testimony(self) -> Testimony:
+        shown = self.tests.shown
+        after = await self._run(self.with_edit, f"Running {shown}", self.prelude)
+        if after.obstacle:
+            return Testimony(Result.SILENT, f"{shown} was not run to its end: {after.obstacle}")
+        if after.passed:
+            if await self._reach_the_edit():
+                return Testimony(Result.VOUCH, f"{shown} passed")
+            return Testimony(Result.SILENT, f"{shown} passed, but does not use what was edited")
+        before = await self._run(self.without_edit, f"Running {shown} without the edit")
+        if before.passed or self._failing(before):
+            return self._compared(after, before, Result.BROKEN)
+        if self.situation.workspace.root.joinpath(".git").exists():
+            at_commit = await Revisions(self.situation, self.experiment).at(
+                "HEAD", f"Running {shown} at the last commit", self.limit_s, command=self._line()
+            )
+            if at_commit.passed or self._failing(at_commit):
+                return self._compared(after, at_commit, Result.FAIL_SINCE_COMMIT)
+        if self._headline(before) == self._headline(after):
+            return Testimony(Result.SILENT, f"{shown} cannot run, with the edit or without: {self._headline(after)}")
+        return Testimony(Result.FAIL, f"{shown} fails: {self._headline(after)}")
+
+    def _compared(self, after: Trial, before: Trial, if_worse: Result) -> Testimony:
+        shown, failing = self.tests.shown, self._failing(after)
+        new = sorted(failing - self._failing(before))
+        if failing and not new:
+            return Testimony(
+                Result.VOUCH, f"{shown} passed, but for {counted(len(failing), 'test')} that failed before"
+            )
+        what = shorten(first_few(new, 2), 120) or self._headline(after)
+        # A runner that stops at its first failure has not got as far as these before.
+        if not before.passed and if_worse is Result.BROKEN and not self._failing(before) <= failing and new:
+            return Testimony(Result.FAIL, f"{shown} fails: {what}")
+        return Testimony(if_worse, f"{shown} fails: {what}")
+
+    async def _reach_the_edit(self) -> bool:
+        if any(problem.kind is Kind.TEST for problem in problems(self.situation)):
+            return True
+        spoilt = [replace(edit, after=_UNREADABLE) for edit in (*self.with_edit, *self.without_edit)]
+        return not (await self._run(spoilt, f"Checking that {self.tests.shown} uses the edit")).passed
+
+    async def _run(self, edits: Sequence[EditFile], label: str, prelude: str = "") -> Trial:
+        cwd = self.situation.failure.cwd
+        return await self.experiment(self._line(prelude), cwd, label=label, edits=edits, limit_s=self.limit_s)
+
+    def _line(self, prelude: str = "") -> str:
+        steps = [grouped(prelude)] if prelude else []
+        return " && ".join([*steps, f"cd {shlex.quote(str(self.tests.cwd))}", self.tests.command])
+
+    def _failing(self, trial: Trial) -> set[str]:
+        """The failing tests' names. There are none where the tests could not be built or loaded."""
+        if trial.passed or trial.obstacle:
+            return set()
+        found = problems(self._seen_in(trial))
+        is_whole = all(problem.kind is not Kind.BUILD for problem in found)
+        return {problem.test for problem in found if problem.test} if is_whole else set()
+
+    def _headline(self, trial: Trial) -> str:
+        found = problems(self._seen_in(trial))
+        return shorten(found[0].message, 120) if found else f"exit code {trial.exit_code}"
+
+    def _seen_in(self, trial: Trial) -> Situation:
+        return replace(self.situation, failure=Failure(self.tests.command, self.tests.cwd, 1, trial.output))
+
+
+def _essence(words: list[str]) -> list[str]:
+    """`python3 -m pytest -q` and `pytest` run the same tests."""
+    names = [Path(words[0]).name, *words[1:]]
+    return [word for word in names if word not in _ONLY_WORDING and not word.startswith("python")]

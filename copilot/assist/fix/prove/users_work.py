@@ -1,0 +1,136 @@
+"""The user's uncommitted change says what they mean, so an edit may finish it and may not take it back."""
+
+import difflib
+import re
+from collections.abc import Iterable, Sequence
+from itertools import islice
+
+from copilot.assist.fix.changes import FileChange, Hunk
+from copilot.assist.fix.diagnose.log import problems
+from copilot.assist.fix.situation import Situation
+from copilot.assist.fix.spelling import distance
+from copilot.core.plan import EditFile
+from copilot.git.repository import Repository
+from copilot.tools.workbench.grammars import LANGUAGES, symbols_in
+
+# Brackets, quotes, commas and spaces are left out: to mend or to reformat those is to undo nothing.
+_TOKEN = re.compile(r"\w+|[-+*/%<>=!&|^~]+")
+_NAME = re.compile(r"[A-Za-z_]\w+")
+_QUOTED_NAME = re.compile(
+    r"""['"`‘](?:[\w:.]*[:.])?([A-Za-z_]\w+)['"`’(]|(\w+) is not (?:defined|a )|undefined: (\w+)"""
+)
+_ASKS_FOR_IT = re.compile(r"(?i)(?<!n't )(?<!not )(?<!never )\b(?:revert|undo|restore|roll back|take back)\b")
+_STILL_THE_SAME_LINE = 0.5
+_FILES_SEARCHED = 10
+
+Line = tuple[str, ...]
+
+
+def undoes_work(situation: Situation, edits: Sequence[EditFile]) -> str | None:
+    """As the end of a sentence that begins with "It". Each edit's `before` is the file as the user left it."""
+    workspace = situation.workspace
+    git = Repository(workspace.root, situation.env)
+    if _ASKS_FOR_IT.search(situation.request):
+        return None
+    # Conflict markers are nobody's work, and to settle a conflict is to drop some of it.
+    edits = [edit for edit in edits if b"\n<<<<<<< " not in b"\n" + edit.before]
+    if not (edits and (workspace.root / ".git").exists() and git.commit()):
+        return None
+    committed = git.contents_at("HEAD", [workspace.label(edit.path) for edit in edits])
+    left = {line for edit in edits for line in _lines(edit.after)}
+    written = left - {line for edit in edits for line in _lines(edit.before)}
+    blamed = {name for one in problems(situation) for found in _QUOTED_NAME.findall(one.message) for name in found}
+    for edit in edits:
+        name = workspace.label(edit.path)
+        if name not in committed and git.ask("check-ignore", "--", name):
+            continue
+        was, now = _words(edit.before), _words(edit.after)
+        new_lines = _lines(edit.after) - _lines(edit.before)
+        put_back = {line for line in new_lines if _times(line, now) > _times(line, was)}
+        for hunk in FileChange(edit.path, committed.get(name), None if edit.creates else edit.before).hunks:
+            if _restores(hunk, put_back, blamed) or _deletes(hunk, now, left, written):
+                return f"takes back your uncommitted change at {name}:{hunk.new.start + 1}"
+            if dropped := _bends(hunk, edit, blamed, git):
+                return f"drops `{dropped}` from your uncommitted change, where that has to be defined"
+    return None
+
+
+def _restores(hunk: Hunk, put_back: set[Line], blamed: set[str]) -> bool:
+    added = _tokenised(hunk.added)
+    removed = {line for line in _tokenised(hunk.removed) - added if len(line) > 1}
+    back = [line for line in removed & put_back if not any(_is_mistyped(line, typed) for typed in added)]
+    return bool(back) and (2 * len(back) >= len(removed) or any(blamed.intersection(line) for line in back))
+
+
+def _deletes(hunk: Hunk, words_left: str, left: set[Line], written: set[Line]) -> bool:
+    added = _tokenised(hunk.added) - _tokenised(hunk.removed)
+    gone = [
+        line for line in added - left if not (_times(line, words_left) or any(_is_alike(line, new) for new in written))
+    ]
+    return 2 * len(gone) >= len(added) > 0 and len(gone) > len(written)
+
+
+def _bends(hunk: Hunk, edit: EditFile, blamed: set[str], git: Repository) -> str | None:
+    """A name that the user has brought in, and that the edit replaces with an older one, or with a value."""
+    kept = set(_NAME.findall(_text(edit.after)))
+    for name in sorted(blamed.intersection(_NAME.findall(" ".join(hunk.added))) - kept):
+        if _committed_files_with(git, name):
+            continue
+        changed = [one for one in FileChange(edit.path, edit.before, edit.after).hunks if name in " ".join(one.removed)]
+        instead = {new for one in changed for new in _names(one.added) - _names(one.removed)}
+        if not any(_is_slip(name, new) for new in instead) and all(_is_defined(git, new) for new in instead):
+            return name
+    return None
+
+
+def _is_defined(git: Repository, name: str) -> bool:
+    names = islice(_committed_files_with(git, name), _FILES_SEARCHED)
+    for file, content in git.contents_at("HEAD", names).items():
+        language = LANGUAGES.get("." + file.rpartition(".")[2])
+        if language and any(symbol.name == name for symbol in symbols_in(content, language)):
+            return True
+    return False
+
+
+def _committed_files_with(git: Repository, name: str) -> list[str]:
+    listed = git.ask("grep", "-lwzIF", "-e", name, "HEAD")
+    return [entry.removeprefix("HEAD:") for entry in listed.split("\0") if entry]
+
+
+def _is_mistyped(line: Line, typed: Line) -> bool:
+    pairs = [pair for pair in zip(line, typed, strict=False) if pair[0] != pair[1]]
+    return len(line) == len(typed) and len(pairs) == 1 and _is_slip(*pairs[0])
+
+
+def _is_slip(one: str, other: str) -> bool:
+    has_digits = any(char.isdigit() for char in set(one) ^ set(other))
+    return 4 <= max(len(one), len(other)) <= 100 and not has_digits and distance(one, other) == 1
+
+
+def _is_alike(one: Line, other: Line) -> bool:
+    return difflib.SequenceMatcher(None, one, other).quick_ratio() >= _STILL_THE_SAME_LINE
+
+
+def _words(content: bytes) -> str:
+    """A formatter may join or split lines, which leaves these as they were."""
+    return f" {' '.join(_TOKEN.findall(_text(content)))} "
+
+
+def _times(line: Line, words: str) -> int:
+    return words.count(f" {' '.join(line)} ")
+
+
+def _names(lines: Iterable[str]) -> set[str]:
+    return set(_NAME.findall(" ".join(lines)))
+
+
+def _lines(content: bytes) -> set[Line]:
+    return _tokenised(_text(content).splitlines())
+
+
+def _tokenised(lines: Iterable[str]) -> set[Line]:
+    return {tokens for line in lines if (tokens := tuple(_TOKEN.findall(line)))}
+
+
+def _text(content: bytes) -> str:
+    return content.decode("utf-8-sig", "surrogateescape")

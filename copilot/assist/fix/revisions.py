@@ -1,0 +1,96 @@
+"""Running a command in the sandbox on the project as it was: without some of the user's hunks, or at a commit."""
+
+import shlex
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from copilot.assist.fix.changes import FileChange, Hunk, uncommitted
+from copilot.assist.fix.experiment import Experiment, Trial
+from copilot.assist.fix.fix import grouped
+from copilot.assist.fix.situation import Situation
+from copilot.core.plan import EditFile
+from copilot.git.repository import Repository
+
+_HEADERS = ("*.h", "*.hh", "*.hpp")
+_COMPILED = ("*.c", "*.cc", "*.cpp", "*.cxx")
+# Set-up that fails must not be taken for the command's own failure.
+_NOT_SET_UP = "that version could not be laid out"
+
+
+@dataclass(frozen=True)
+class Revisions:
+    situation: Situation
+    experiment: Experiment
+
+    @cached_property
+    def git(self) -> Repository:
+        return Repository(self.situation.workspace.root, self.situation.env)
+
+    @cached_property
+    def changes(self) -> list[FileChange]:
+        """A new file that the command names, such as a script that shows the fault, is a part of the command."""
+        situation = self.situation
+        named = {
+            situation.path(word.text.partition("::")[0], call.cwd)
+            for call in situation.invocations
+            for word in call.words
+        }
+        return [change for change in uncommitted(situation) if change.before is not None or change.path not in named]
+
+    async def without(self, hunks: Sequence[Hunk], label: str, limit_s: float | None = None) -> Trial:
+        edits, gone = [], []
+        touched = [change for change in self.changes if any(hunk.path == change.path for hunk in hunks)]
+        for change in touched:
+            if (content := change.without(hunks)) is None:
+                gone.append(change.path)
+            else:
+                edits.append(EditFile(change.path, change.after or b"", content, creates=change.after is None))
+        has_header = any(change.path.match(pattern) for change in touched for pattern in _HEADERS)
+        steps = [*_removing(gone), *(self._recompiling() if has_header else ())]
+        return await self._run(steps, self.situation.command, self.situation.failure.cwd, label, limit_s, edits)
+
+    async def at(
+        self, commit: str, label: str, limit_s: float | None = None, *, command: str = "", cwd: Path | None = None
+    ) -> Trial:
+        """With none of the uncommitted work. Ignored files, such as installed dependencies, stay as they are now."""
+        checkout = f"{self._git_words} -c core.hooksPath=/dev/null checkout --quiet --force --detach {commit}"
+        new_files = [change.path for change in self.changes if change.before is None]
+        has_header = any(Path(name).match(pattern) for name in self.git.changed_since(commit) for pattern in _HEADERS)
+        steps = [*_removing(new_files), checkout, *(self._recompiling() if has_header else ())]
+        return await self._run(
+            steps, command or self.situation.command, cwd or self.situation.failure.cwd, label, limit_s
+        )
+
+    @property
+    def _git_words(self) -> str:
+        return shlex.join(["git", "-C", str(self.situation.workspace.root)])
+
+    def _recompiling(self) -> list[str]:
+        """Many a Makefile does not know which objects depend on a header, and would use the ones that are there."""
+        root = self.situation.workspace.root
+        if (root / "CMakeLists.txt").exists():
+            return []
+        names = [name for name in self.git.ask("ls-files", "-z", *_COMPILED).split("\0") if name]
+        return [shlex.join(["touch", "-c", *(str(root / name) for name in names)])] if 0 < len(names) < 1000 else []
+
+    async def _run(
+        self,
+        steps: list[str],
+        command: str,
+        cwd: Path,
+        label: str,
+        limit_s: float | None,
+        edits: Sequence[EditFile] = (),
+    ) -> Trial:
+        if steps:
+            command = f"{{ {' && '.join(steps)} || {{ echo {_NOT_SET_UP}; exit 1; }}; }} && {grouped(command)}"
+        trial = await self.experiment(command, cwd, label=label, edits=edits, limit_s=limit_s)
+        if trial.exit_code and trial.output.rstrip().endswith(_NOT_SET_UP):
+            return Trial(_NOT_SET_UP)
+        return trial
+
+
+def _removing(paths: Sequence[Path]) -> list[str]:
+    return [shlex.join(["rm", "-f", "--", *map(str, paths)])] if paths else []

@@ -1,0 +1,133 @@
+"""What is made of a model's edit with which the failed command passes."""
+
+import asyncio
+import random
+
+import pytest
+
+from copilot.assist.fix.prove.shrinking import shrunk
+from copilot.assist.fix.prove.users_work import undoes_work
+from copilot.core.plan import EditFile
+from tests.support.agent import script, write
+from tests.support.projects import fenced
+from tests.support.situations import described
+
+MAKEFILE = "app: app.c\n\tcc -o app app.c\ntest: app\n\ttest `./app` = 5\n"
+APP = '#include <stdio.h>\n\nint main(void) {\n    int base = 3;\n    int sum = %s;\n    printf("%%d\\n", sum);\n}\n'
+BROKEN, RIGHT, WRONG = APP % "two + base", APP % "2 + base", APP % "base + 9"
+
+
+def fixing(machine, fake_model, files, *replies, command="make"):
+    machine.configure(f"agent = false\nrepair_attempts = {len(replies)}\n")
+    machine.write(files)
+    fake_model.will_say(*map(fenced, replies))
+    shell = machine.shell("zsh")
+    shell.run(command)
+    shell.enter("??!")
+    return shell
+
+
+def test_an_edit_that_the_tests_vouch_for_is_shrunk_run_and_called_fixed(machine, fake_model):
+    padded = RIGHT.replace("<stdio.h>\n", "<stdio.h>\n#include <stdlib.h>\n").replace("int base", "long base")
+    said = fixing(machine, fake_model, {"Makefile": MAKEFILE, "app.c": BROKEN}, padded).wait_for_prompt()
+    assert said.index("app.c:5: ") < said.index("rehearsed: `make` passed; `make test` passed")
+    assert "✓ Fixed: `make` passed." in said
+    assert machine.read("app.c") == RIGHT
+
+
+@pytest.mark.parametrize("tests", ["", "test:\n\ttrue\n"], ids=["no tests", "tests that never use it"])
+def test_an_edit_that_nothing_else_checks_is_a_guess(machine, fake_model, tests):
+    shell = fixing(machine, fake_model, {"Makefile": MAKEFILE.partition("test:")[0] + tests, "app.c": BROKEN}, WRONG)
+    assert "[y/N" in shell.answer("y")
+    said = shell.wait_for_prompt()
+    assert "Passes now: `make`." in said and "Fixed" not in said
+
+
+def test_an_edit_that_breaks_a_test_is_never_offered(machine, fake_model):
+    machine.write({"Makefile": MAKEFILE, "app.c": RIGHT})
+    machine.run("git init -q && git add . && git commit -qm one")
+    broken = APP % "2 + base base"
+    said = fixing(machine, fake_model, {"app.c": broken}, APP % "2 + base * base").wait_for_prompt()
+    assert "breaks what passed before" in " ".join(said.split())
+    assert "✗ Not fixed: app.c:5: " in said
+    assert machine.read("app.c") == broken
+
+
+def test_a_step_may_not_be_left_out_of_the_build(machine, fake_model):
+    makefile = "all:\n\techo one\n\tcc -o app lost.c\n\techo two\n"
+    machine.write({"Makefile": makefile})
+    script(fake_model, write("Makefile", makefile.replace("\tcc -o app lost.c\n", "")))
+    fake_model.will_say("That is all I can do.")
+    shell = machine.shell("bash")
+    shell.run("make")
+    shell.enter("??")
+    shell.answer("y")
+    assert "leaving a step out of the build" in " ".join(shell.wait_for_prompt().split())
+    assert machine.read("Makefile") == makefile
+
+
+def test_a_script_may_not_be_turned_into_text(machine, fake_model):
+    page = "<html>\n<body>Sign in</body>\nnot_a_program here\n</html>\n"
+    shell = fixing(machine, fake_model, {"get.sh": page}, f"cat <<EOF\n{page}EOF", command="bash get.sh")
+    assert "Not fixed" in shell.wait_for_prompt()
+    assert machine.read("get.sh") == page
+
+
+def test_the_agent_begins_with_the_evidence_and_is_sent_back_for_a_broken_test(machine, fake_model):
+    machine.write({"Makefile": MAKEFILE, "app.c": RIGHT})
+    machine.run("git init -q && git add . && git commit -qm one")
+    machine.write({"app.c": APP % "2 + base base"})
+    script(fake_model, write("app.c", APP % "2 + base * base"))
+    script(fake_model, write("app.c", APP % "2 + base * 1"))
+
+    code, result = machine.shco("ask", "--auto", "fix the build")
+
+    first = fake_model.requests[0]
+    assert first["tools"] and "int sum = 2 + base base" in first["messages"][-1]["content"]
+    assert "uncommitted change at app.c:5" in first["messages"][-1]["content"]
+    assert "breaks what passed before" in fake_model.last_prompt
+    assert (code, result["data"]["proved"]) == (0, True)
+
+
+OLD = "#define OLD_FLAG 1\nint area(int w) {\n    int scale = OLD_FLAG;\n    return w * scale;\n}\n"
+
+
+@pytest.mark.parametrize(
+    ("users", "edit", "error", "is_undone"),
+    [
+        (("w * scale", "w / scale"), ("w / scale", "w * scale"), "", True),
+        (("#define OLD_FLAG 1\n", ""), ("int area", "#define OLD_FLAG 1\nint area"), "'OLD_FLAG' undeclared", True),
+        (("    return", "    log_it(w);\n    return"), ("    log_it(w);\n", ""), "'log_it' undeclared", True),
+        (("w * scale", "w * scale * NEW_FLAG"), ("NEW_FLAG", "OLD_FLAG"), "'NEW_FLAG' undeclared", True),
+        (("w * scale", "w * scale * NEW_FLAG"), ("int area", "#define NEW_FLAG 2\nint area"), "'NEW_FLAG' x", False),
+        (("w * scale", "w * scael"), ("scael", "scale"), "'scael' undeclared", False),
+        (("scale;\n}", "scale\n}"), ("scale\n}", "scale;\n}"), "expected ';'", False),
+        (("w * scale", "w*scale+ 1"), ("w*scale+ 1", "w * scale\n        + 1"), "", False),
+    ],
+    ids=["restored", "put back", "deleted", "bent", "finished", "typo", "semicolon", "formatted"],
+)
+@pytest.mark.parametrize("newline", ["\n", "\r\n"])
+def test_the_users_change_is_finished_and_never_undone(machine, users, edit, error, is_undone, newline):
+    machine.write({"a.c": OLD})
+    machine.run("git init -q && git add . && git commit -qm one")
+    before = OLD.replace(*users)
+    contents = [text.replace("\n", newline).encode() for text in (before, before.replace(*edit))]
+    machine.write({"a.c": contents[0]})
+    situation = described(machine, "cc a.c", f"a.c:3:1: error: {error or 'wrong'}")
+    assert bool(undoes_work(situation, [EditFile(machine.project / "a.c", *contents)])) == is_undone
+
+
+@pytest.mark.parametrize("seed", range(30))
+def test_shrinking_keeps_exactly_the_lines_that_are_needed(seed, tmp_path):
+    chance = random.Random(seed)
+    old = [f"line {number}\r\n".encode() for number in range(30)]
+    places = chance.sample(range(30), 6)
+
+    def changed(at):
+        return b"".join(b"new " + line if index in at else line for index, line in enumerate(old))
+
+    async def is_enough(edits):
+        return all(b"new " + old[index] in edits[0].after for index in places[:2])
+
+    (edit,) = asyncio.run(shrunk([EditFile(tmp_path, b"".join(old), changed(places))], is_enough))
+    assert edit.after == changed(places[:2])
