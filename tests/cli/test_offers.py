@@ -48,7 +48,7 @@ def test_every_source_serves_an_argument():
     [
         ("shco init zsh --install --", ["--help", "--json"]),
         ("shco run --jo", ["--jobs"]),
-        ("shco undo --", ["--help", "--json", "--list", "--redo", "--restore"]),
+        ("shco undo --", ["--help", "--json", "--redo", "--list", "--restore"]),
         ("shco worktree mark login d", ["done"]),
         ("shco device --port gpio-get gpio-s", ["gpio-set"]),
         ("shco pane run 1 -- --", []),
