@@ -7,6 +7,8 @@ data=${XDG_DATA_HOME:-$HOME/.local/share}/shell-copilot
 env_dir=$data/env
 shco=$env_dir/bin/shco
 link=$HOME/.local/bin/shco
+# What `shco model pull` can download. Any other file beside these is the user's.
+models=(smollm3-3b smollm2-1.7b)
 
 usage() {
   cat <<'EOF'
@@ -93,7 +95,8 @@ install_program() {
     echo "$wanted" >"$env_dir/installed"
   fi
   if [[ $(readlink "$link") != "$shco" ]]; then
-    [[ ! -e $link || -L $link ]] || fail "$link is there already, and is not ours." "Move it away, and run this again."
+    [[ ! -e $link || $(readlink "$link") == */shell-copilot/env/bin/shco ]] ||
+      fail "$link is there already, and is not ours." "Move it away, and run this again."
     mkdir -p "${link%/*}"
     ln -sfn "$shco" "$link"
   fi
@@ -115,7 +118,7 @@ install_all() {
 }
 
 uninstall() {
-  local target
+  local target model
   if "$shco" --version >/dev/null 2>&1; then
     "$shco" daemon stop >/dev/null || :
     for target in zsh bash tmux; do "$shco" init "$target" --remove || :; done
@@ -124,10 +127,11 @@ uninstall() {
       "$shco" mcp install "$target" --user --remove 2>/dev/null | grep '^Removed' || :
     done
   elif [[ -d $env_dir ]]; then
-    echo 'Remove the lines that end in "# shell-copilot" from your rc files. They do nothing now.'
+    echo 'Remove the line that loads shco, and ends in "# shell-copilot", from each rc file. It does nothing now.'
   fi
   [[ $(readlink "$link") != "$shco" ]] || rm -f "$link"
-  rm -rf "$env_dir" "$data/bootstrap" "$data"/models/smollm* "$HOME/.local/state/shell-copilot"
+  rm -rf "$env_dir" "$data/bootstrap" "$HOME/.local/state/shell-copilot"
+  for model in "${models[@]}"; do rm -rf "$data/models/$model.gguf" "$data/models/$model.download"; done
   rmdir "$data/models" "$data" 2>/dev/null || :
   echo "shell-copilot is removed. Shells that are open keep its hooks until they end."
 }

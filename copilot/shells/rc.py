@@ -13,6 +13,15 @@ from copilot.core.errors import CopilotError
 from copilot.core.files import read_text_or_empty, write_atomically
 
 MARKER = "# shell-copilot"
+# Heads an rc file that did not exist, so that it can be told from an empty one of the user's.
+_MADE_BY_US = b"# This file was made by `shco init --install`.\n"
+_QUOTED = rb"""(?:[\w@%+=:,./-]|'[^']*'|"'")+"""
+_SHELL_LINE = re.compile(rb"if \[ -r (%s) \]; then \. \1 %s; fi # shell-copilot" % (_QUOTED, _QUOTED))
+_TMUX_LINE = re.compile(rb'run-shell -b "if \[ -r (%s) \]; then sh \1 %s; fi" # shell-copilot' % (_QUOTED, _QUOTED))
+_OUR_SCRIPT = re.compile(rb"/(?:shco\.(?:zsh|bash)|shell-copilot\.tmux)'?$")
+_LEADS_ON = re.compile(rb"(?:&&|\||\\)\s*(?:\s#.*)?$")
+_OPENS_A_BLOCK = re.compile(rb"(?:\b(?:then|else|do|if|elif|while|until)|[{(])\s*(?:\s#.*)?$")
+_CLOSES_A_BLOCK = re.compile(rb"(?:fi|else|elif|done|then|do)\b|[})]")
 
 
 def init_line(target: str) -> str:
@@ -53,25 +62,67 @@ def set_line(file: Path, line: str | None) -> bool:
     """Add, update or, with None, remove our line, and leave every other byte. False if nothing had to change."""
     real = file.resolve()
     before = real.read_bytes() if real.exists() else b""
-    wanted = [os.fsencode(line if line.endswith(MARKER) else f"{line} {MARKER}") + b"\n"] if line else []
-    lines = []
-    for present in before.splitlines(keepends=True):
-        if present.rstrip().endswith(MARKER.encode()) and not present.lstrip().startswith(b"#"):
-            lines += wanted
-            wanted = []
-        else:
-            lines.append(present)
-    if wanted and lines and not lines[-1].endswith(b"\n"):
-        lines.append(b"\n")
-    after = b"".join(lines + wanted)
+    after = _with_line(before, line) if line else _without_line(before)
     if after == before:
         return False
-    if not after and real == file.absolute():
+    if not real.exists():
+        after = _MADE_BY_US + after
+    if not after and before.startswith(_MADE_BY_US) and real == file.absolute():
         real.unlink()
     elif real.exists() and not (os.access(real, os.W_OK) and os.access(real.parent, os.W_OK)):
-        change = f"Add this line to it yourself: {line}" if line else f"Remove the line that ends in `{MARKER}`."
+        change = (
+            f"Add this line to it yourself: {line}"
+            if line
+            else f"Remove the line that loads shco and ends in `{MARKER}`."
+        )
         raise CopilotError(f"{file} is read-only.", hint=change, code="read_only")
     else:
         real.parent.mkdir(parents=True, exist_ok=True)
         write_atomically(real, after, stat.S_IMODE(real.stat().st_mode) if real.exists() else 0o644)
     return True
+
+
+def _is_ours(line: bytes) -> bool:
+    """Only as `init_line` spells it, for any installation. The marker alone may be the user's own comment."""
+    text = line.strip()
+    found = _SHELL_LINE.fullmatch(text) or _TMUX_LINE.fullmatch(text.replace(b'\\"', b'"'))
+    return bool(found and _OUR_SCRIPT.search(found[1]))
+
+
+def _with_line(content: bytes, line: str) -> bytes:
+    wanted, lines = (
+        os.fsencode(line if line.endswith(MARKER) else f"{line} {MARKER}"),
+        content.splitlines(keepends=True),
+    )
+    if any(map(_is_ours, lines)):
+        return b"".join(each.replace(each.strip(), wanted) if _is_ours(each) else each for each in lines)
+    # The user has placed it themselves, perhaps under a condition.
+    if any(os.fsencode(line) in each for each in _code(lines)):
+        return content
+    gap = b"\n" if content and not content.endswith(b"\n") else b""
+    # A last line that ends in a backslash would swallow ours.
+    gap += b"\n" if (content + gap).endswith(b"\\\n") else b""
+    return content + gap + wanted + b"\n"
+
+
+def _without_line(content: bytes) -> bytes:
+    kept: list[bytes] = []
+    lines = content.removeprefix(_MADE_BY_US).splitlines(keepends=True)
+    for number, line in enumerate(lines):
+        if not _is_ours(line):
+            kept.append(line)
+        elif _SHELL_LINE.fullmatch(line.strip()) and _needs_a_command(kept, lines[number + 1 :]):
+            kept.append(line.replace(line.strip(), b":"))
+    return b"".join(kept)
+
+
+def _needs_a_command(above: list[bytes], below: list[bytes]) -> bool:
+    """A block may not be empty, and `&&` would take the next line for its own."""
+    previous, following = b"".join(_code(above)[-1:]), b"".join(_code(below)[:1])
+    if previous.endswith(b"\\") and not above[-1].strip():
+        return False
+    return bool(_LEADS_ON.search(previous) or (_OPENS_A_BLOCK.search(previous) and _CLOSES_A_BLOCK.match(following)))
+
+
+def _code(lines: list[bytes]) -> list[bytes]:
+    return [text for text in map(bytes.strip, lines) if text and not text.startswith(b"#")]

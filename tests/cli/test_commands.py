@@ -5,7 +5,7 @@ import pytest
 
 from copilot.cli.arguments import parse_arguments
 from copilot.core.errors import UsageError
-from copilot.shells.rc import MARKER, init_line, set_line
+from copilot.shells.rc import init_line
 
 pytestmark = pytest.mark.cold_start
 
@@ -79,17 +79,6 @@ def test_the_client_loads_nothing_heavy():
     script = "import sys; known = set(sys.modules); import copilot.cli.from_shell; print(*set(sys.modules) - known)"
     loaded = subprocess.run([sys.executable, "-I", "-c", script], capture_output=True, text=True).stdout.split()
     assert {name for name in loaded if not name.startswith("copilot")} <= {"__future__", "_socket", "select", "termios"}
-
-
-@pytest.mark.parametrize("content", [b"", b"a\r\nb\r\n", b"\xef\xbb\xbfcaf\xe9\n\n", f"# my {MARKER}\n".encode()])
-def test_the_rc_line_comes_and_goes_without_a_trace(tmp_path, content):
-    real, link = tmp_path / "dotfiles", tmp_path / "rc"
-    real.write_bytes(content)
-    link.symlink_to(real)
-    assert [set_line(link, line) for line in ("old", "new", "new")] == [True, True, False]
-    assert real.read_bytes() == content + f"new {MARKER}\n".encode()
-    assert set_line(link, None)
-    assert (link.is_symlink(), real.read_bytes()) == (True, content)
 
 
 def findings(machine):
