@@ -119,10 +119,15 @@ class Workspace:
         return str(path.relative_to(self.root) if self.contains(path) else path)
 
 
+def is_dependency_folder(folder: Path) -> bool:
+    """Installed packages or a tool's cache. Unlike a build folder, it is no place where people keep results."""
+    marks = ("pyvenv.cfg", "CACHEDIR.TAG")
+    return folder.name in _ALWAYS_DERIVED or any(os.path.exists(folder / mark) for mark in marks)
+
+
 def _is_a_tools_own(folder: Path) -> bool:
-    if folder.name in _ALWAYS_DERIVED or any(os.path.exists(folder / mark) for mark in ("pyvenv.cfg", "CACHEDIR.TAG")):
-        return True
-    return os.path.exists(folder / "CMakeCache.txt") and not os.path.exists(folder / "CMakeLists.txt")
+    is_cmakes = os.path.exists(folder / "CMakeCache.txt") and not os.path.exists(folder / "CMakeLists.txt")
+    return is_cmakes or is_dependency_folder(folder)
 
 
 def _entries(folder: Path) -> list[os.DirEntry[str]]:

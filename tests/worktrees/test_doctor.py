@@ -99,3 +99,20 @@ def test_git_killed_while_it_adds_a_worktree(repo, damage):
     )
     assert set(kinds(repo)) == {"interrupted"} and not Path(task.path).exists()
     assert Path(repo.create("x").path, "a.txt").exists() and kinds(repo) == []
+
+
+def test_the_first_releases_record_opens_whole(repo):
+    """released/worktrees.json was written by 31cd640, whose worktrees carry no id."""
+    text = (Path(__file__).parent / "released/worktrees.json").read_text().replace("PARENT", str(repo.root.parent))
+    written = json.loads(text)["worktrees"]
+    for task in written:
+        repo.sh(f"git worktree add -q -b {task['branch']} {task['path']}")
+    Path(written[0]["path"], ".env").write_text("A=1\n")
+    repo.machine.write({".git/shco/worktrees.json": text})
+
+    assert examine(repo.ledger(), repair=True) == []
+    read = [task.model_dump(mode="json", exclude={"is_stamped"}) for task in repo.ledger().look().tasks]
+    assert read == written
+    repo.create("new")
+    destroy(repo.ledger(), "fix the login")
+    assert list(repo.listed()) == ["docs", "new"] and not Path(written[0]["path"]).exists()

@@ -4,12 +4,17 @@ from pathlib import Path
 
 import pytest
 
+from copilot.core.errors import CopilotError, Refused
+from copilot.git.worktrees.creating import Wanted, create
+from copilot.git.worktrees.doctor import examine
 from copilot.git.worktrees.furnishing import Furnishings
 from copilot.git.worktrees.marking import freeze, mark
 from copilot.git.worktrees.removing import HoldsWork, destroy, prune
 from copilot.git.worktrees.syncing import sync
 
 COMMIT = "echo work > w.txt; git add .; git commit -qm work"
+IGNORE = r"printf 'out/\n*.obj\n' >> $(git rev-parse --git-path info/exclude)"
+ADD_SUBMODULE = "git -c protocol.file.allow=always submodule -q add $PWD/../remote.git lib; git commit -qm lib"
 
 
 @pytest.mark.parametrize(
@@ -18,6 +23,15 @@ COMMIT = "echo work > w.txt; git add .; git commit -qm work"
         ("echo more >> a.txt", ["uncommitted"]),
         ("touch notes; echo KEY=1 > .env", ["untracked", "ignored"]),
         ("git config status.showUntrackedFiles no; touch notes", ["untracked"]),
+        (f"{IGNORE}; mkdir out; echo 1,2 > out/results.csv", ["ignored"]),
+        (f"{IGNORE}; echo 'v 0 0 0' > model.obj", ["ignored"]),
+        (f"{IGNORE}; mkdir out; touch out/CMakeCache.txt; echo a day of training > out/run.log", ["ignored"]),
+        ("cp /bin/sh vendor.o", ["ignored"]),
+        (f"{IGNORE}; git init -q out; git -C out commit -q --allow-empty -m only", ["ignored"]),
+        ("git init -q node_modules/fork; git -C node_modules/fork commit -q --allow-empty -m only", ["ignored"]),
+        ("git update-index --skip-worktree a.txt; echo more >> a.txt", ["uncommitted"]),
+        ("git update-index --assume-unchanged a.txt; echo more >> a.txt", ["uncommitted"]),
+        ("echo more >> a.txt; GIT_SEQUENCE_EDITOR='echo break >' git rebase -qi --autostash @ >&2", ["uncommitted"]),
         (COMMIT, ["unmerged"]),
         (f"git checkout -q --detach; {COMMIT}", ["unmerged"]),
     ],
@@ -36,7 +50,9 @@ def test_it_refuses_to_lose_work_and_force_never_loses_a_commit(repo, script, re
 def test_what_can_be_had_again_is_no_obstacle(repo):
     repo.machine.write({".env": "A=1\n"})
     task = repo.create("x", furnishings=Furnishings(copy=(".env",)))
-    repo.sh(f"{COMMIT}; mkdir node_modules; touch node_modules/x main.o", task)
+    repo.sh(f"{COMMIT}; mkdir node_modules; echo x > node_modules/x; touch main.o", task)
+    repo.sh("git update-index --skip-worktree a.txt; echo same > same.o", task)
+    repo.machine.write({"same.o": "same\n"})
     repo.sh(f"echo A=2 > .env; git merge -q --squash {task.branch}; git commit -qm squashed")
     assert destroy(repo.ledger(), "x")[1] is False
     assert repo.sh("git branch --list 'task*'") == ""
@@ -90,3 +106,75 @@ def test_a_branch_that_is_a_base_is_never_deleted(repo):
     head = repo.sh(f"git switch -q {lower.branch}; {COMMIT}; git rev-parse HEAD", upper)
     destroy(repo.ledger(), "upper")
     assert repo.sh(f"git rev-parse {lower.branch}") == head
+
+
+@pytest.mark.parametrize(
+    "newcomer",
+    [
+        "rm -rf $P; git init -q $P",
+        "rm -rf $P; git clone -q . ../other; git -C ../other worktree add -q $P",
+        "git worktree remove $P; git worktree add -q -b mine $P",
+    ],
+)
+@pytest.mark.parametrize("forget", ["prune", "doctor", "doctor after a crash"])
+def test_what_now_sits_at_a_tasks_path_is_never_deleted(repo, newcomer, forget):
+    task = repo.create("x")
+    head = repo.sh(f"P={task.path}; {newcomer}; cd $P; {COMMIT}; git rev-parse HEAD")
+
+    with pytest.raises(Refused, match="no longer the worktree"):
+        destroy(repo.ledger(), "x", force=True)
+    if "crash" in forget:
+        repo.ledger().file.write([task.model_copy(update={"pending": "create"})])
+    if forget == "prune":
+        prune(repo.ledger(), None, remote_branches=False, dry_run=False)
+    else:
+        examine(repo.ledger(), repair=True)
+
+    assert task.id not in [each["id"] for each in repo.listed().values()]
+    assert repo.sh("git rev-parse HEAD; cat w.txt", task).split() == [head, "work"]
+
+
+def test_a_worktree_of_a_repository_that_was_moved_can_still_be_repaired(repo):
+    task = repo.create("x")
+    moved = repo.root.rename(repo.root.with_name("moved"))
+
+    assert "git worktree repair" in prune(repo.ledger(moved), None, remote_branches=False, dry_run=False).kept[0]
+    examine(repo.ledger(moved), repair=True)
+
+    repo.machine.run("git worktree repair", cwd=moved)
+    destroy(repo.ledger(moved), "x")
+    assert not Path(task.path).exists()
+    moved.rename(repo.root)
+
+
+@pytest.mark.parametrize(
+    ("script", "reason"),
+    [
+        ("echo mine > lib/notes", "untracked"),
+        ("$UPDATE; echo KEY=1 > lib/.env", "ignored"),
+        (f"$UPDATE; cd lib; git switch -qc mine; {COMMIT}; git switch -qd HEAD~", "uncommitted"),
+    ],
+)
+def test_work_inside_a_submodule_holds_it(repo, script, reason):
+    repo.sh(ADD_SUBMODULE)
+    task = repo.create("x")
+    repo.sh(f"UPDATE='git -c protocol.file.allow=always submodule -q update --init'; {script}", task)
+
+    with pytest.raises(HoldsWork) as raised:
+        destroy(repo.ledger(), "x")
+
+    assert raised.value.reasons == [reason]
+
+
+@pytest.mark.parametrize("settings", [{}, {"root": ".worktrees"}])
+def test_a_worktree_of_a_submodule_leaves_nothing_in_the_outer_repository(repo, settings):
+    repo.sh(ADD_SUBMODULE)
+    repo.settings = settings
+
+    task, _ = create(repo.ledger(repo.root / "lib"), Wanted("x"))
+
+    assert repo.sh("git status --porcelain --ignored") == "" and Path(task.path, "a.txt").exists()
+    with pytest.raises(CopilotError, match="is inside"):
+        create(repo.ledger(repo.root / "lib"), Wanted("y", path="../y"))
+    destroy(repo.ledger(repo.root / "lib"), "x")
+    assert not Path(task.path).exists()

@@ -1,11 +1,15 @@
 """The worktrees that git knows of, which are the truth."""
 
+import os
 from dataclasses import dataclass
 from pathlib import Path
 
+from copilot.core.files import read_text_or_empty
 from copilot.git.acting import GitFailed, act
 from copilot.git.repository import Repository
 
+# In git's folder for a worktree, which goes when the worktree does.
+TASK_FILE = "shco-task"
 _UNKNOWN_OPTION = 129
 
 
@@ -17,13 +21,33 @@ class Checkout:
     commit: str
     # None when it is not locked; otherwise the reason, which may be empty.
     lock: str | None
+    common_dir: Path
+
+    @property
+    def entry(self) -> Path | None:
+        """Git's folder for this linked worktree, if that and the folder at `path` still point at each other."""
+        entry = pointed_at(self.path / ".git")
+        is_mutual = entry and entry.parent == (self.common_dir / "worktrees").resolve()
+        return entry if entry and is_mutual and pointed_at(entry / "gitdir") == (self.path / ".git").resolve() else None
 
     @property
     def is_there(self) -> bool:
-        return (self.path / ".git").exists()
+        return self.entry is not None
+
+    @property
+    def task_id(self) -> str:
+        return read_text_or_empty(entry / TASK_FILE) if (entry := self.entry) else ""
 
 
-def checkouts(repository: Repository) -> list[Checkout]:
+def pointed_at(pointer: Path) -> Path | None:
+    """What a `.git` or a `gitdir` file names."""
+    try:
+        return (pointer.parent / os.fsdecode(pointer.read_bytes()).removeprefix("gitdir: ").rstrip("\r\n")).resolve()
+    except (OSError, ValueError):
+        return None
+
+
+def checkouts(repository: Repository, common_dir: Path) -> list[Checkout]:
     """The main one is first."""
     try:
         listed = act(repository, "worktree", "list", "--porcelain", "-z")
@@ -36,5 +60,5 @@ def checkouts(repository: Repository) -> list[Checkout]:
     for entry in listed.strip("\0").split("\0\0"):
         facts = {name: value for name, _, value in (line.partition(" ") for line in entry.split("\0"))}
         branch = facts.get("branch", "").removeprefix("refs/heads/")
-        found.append(Checkout(Path(facts["worktree"]), branch, facts.get("HEAD", ""), facts.get("locked")))
+        found.append(Checkout(Path(facts["worktree"]), branch, facts.get("HEAD", ""), facts.get("locked"), common_dir))
     return found

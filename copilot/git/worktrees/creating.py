@@ -7,9 +7,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from copilot.core.errors import CopilotError, UsageError
+from copilot.core.files import write_atomically
 from copilot.git.acting import GitFailed, act
 from copilot.git.repository import Repository
 from copilot.git.worktrees.bases import Base
+from copilot.git.worktrees.checkouts import TASK_FILE
 from copilot.git.worktrees.furnishing import Furnishings, exclude, furnish
 from copilot.git.worktrees.ledger import Ledger
 from copilot.git.worktrees.mending import mend_interrupted
@@ -127,9 +129,11 @@ def _new(ledger: Ledger, name: str, base: Base, wanted: Wanted) -> Task:
 def _check_place(ledger: Ledger, path: Path, *, is_ours: bool) -> None:
     if os.path.lexists(path) and (not path.is_dir() or any(path.iterdir())):
         raise CopilotError(f"{path} is in the way.", hint="Move it, or choose another --path.", code="path_taken")
-    holders = [found.path for found in ledger.checkouts if path.is_relative_to(found.path) and not is_ours]
-    if holders == [ledger.main.path] and ledger.settings.root and path.is_relative_to(ledger.root):
-        exclude(ledger, str((path if ledger.root == holders[0] else ledger.root).relative_to(holders[0])))
+    main, outer = ledger.main_folder, ledger.outer_folder
+    folders = [outer, main, *(found.path for found in ledger.checkouts[1:])]
+    holders = [folder for folder in folders if folder and path.is_relative_to(folder) and not is_ours]
+    if holders[-1:] == [main] and ledger.settings.root and path.is_relative_to(ledger.root):
+        exclude(ledger, str((path if ledger.root == main else ledger.root).relative_to(main)))
     elif holders:
         raise CopilotError(
             f"{path} is inside {holders[-1]}, whose tools would take it for their own files.",
@@ -140,9 +144,12 @@ def _check_place(ledger: Ledger, path: Path, *, is_ours: bool) -> None:
 
 def _add(ledger: Ledger, task: Task, start: str) -> None:
     """With no `start`, the task's branch exists already."""
+    task.is_stamped = False
     new_branch = ("--no-track", "-b", task.branch) if start else ()
     act(ledger.git, "worktree", "add", "--quiet", *new_branch, "--", task.path, start or task.branch)
     ledger.ask_git()
     made = ledger.checkout_of(task)
-    if not (made and made.is_there and made.branch == task.branch):
+    if not (made and made.entry and made.branch == task.branch):
         raise GitFailed("worktree", f"{task.path} is not on {task.branch} after it was made")
+    write_atomically(made.entry / TASK_FILE, task.id.encode(), 0o644)
+    task.is_stamped = True

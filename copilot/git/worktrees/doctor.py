@@ -10,7 +10,7 @@ from copilot.core.errors import CopilotError
 from copilot.git.worktrees.ledger import Ledger
 from copilot.git.worktrees.mending import clear_half_made, git_is_at_work, mend_interrupted
 from copilot.git.worktrees.records import Task
-from copilot.git.worktrees.removing import remove
+from copilot.git.worktrees.removing import is_cut_off, remove
 
 STALE_LOCK_S = 300
 
@@ -59,7 +59,7 @@ def _of_task(ledger: Ledger, task: Task, repair: bool) -> Iterator[Problem]:
         return
     yield from (Problem("mismatch", f"`{task.task}` {wrong}", repair) for wrong in ledger.follow_git(task))
     if ledger.describe(task)["missing"]:
-        is_dropped = repair and not ledger.is_frozen(task)
+        is_dropped = repair and not ledger.is_frozen(task) and not is_cut_off(task)
         kept = f"; its commits stay on {task.branch}" if is_dropped and remove(ledger, task) else ""
         yield Problem("ghost", f"`{task.task}` has no worktree at {task.path}{kept}", is_dropped)
 

@@ -52,11 +52,19 @@ class Ledger:
         return Path((is_git_dir and self.git.ask("rev-parse", "--show-toplevel")) or self.main.path)
 
     @property
+    def outer_folder(self) -> Path | None:
+        """The outermost repository that this one lies in, as a submodule does. A home kept in git does not count."""
+        home = Path(self.git.env.get("HOME") or "/").resolve()
+        around = (above for above in reversed(self.main_folder.parents) if not home.is_relative_to(above))
+        return next((above for above in around if os.path.lexists(above / ".git")), None)
+
+    @property
     def root(self) -> Path:
         """Where this repository's worktrees go."""
         main = self.main_folder
         if not self.settings.root:
-            return main.parent / f"{main.name}.worktrees"
+            outermost = self.outer_folder or main
+            return outermost.parent / f"{'-'.join(main.relative_to(outermost.parent).parts)}.worktrees"
         root = with_home(self.settings.root, self.git.env.get("HOME", "~"))
         return (Path(root, main.name) if os.path.isabs(root) else main / root).resolve()
 
@@ -85,17 +93,25 @@ class Ledger:
             yield
 
     def ask_git(self) -> None:
-        self.checkouts = checkouts(self.git)
+        self.checkouts = checkouts(self.git, self.common_dir)
 
     def save(self) -> None:
         self.file.write(self.tasks)
 
     def checkout_of(self, task: Task) -> Checkout | None:
         """By its folder, or by its branch if it was moved."""
-        linked, recorded = self.checkouts[1:], {other.path for other in self.tasks}
+        recorded = {other.path for other in self.tasks}
+        linked = [found for found in self.checkouts[1:] if found.branch == task.branch or str(found.path) == task.path]
+        if task.is_stamped:
+            linked = [found for found in linked if not found.is_there or found.task_id == task.id]
         at_its_path = next((found for found in linked if str(found.path) == task.path), None)
         moved = (found for found in linked if found.branch == task.branch and str(found.path) not in recorded)
         return at_its_path or next(moved, None)
+
+    def is_displaced(self, task: Task) -> bool:
+        """Its path holds a repository or a worktree that is not its own."""
+        checkout = self.checkout_of(task)
+        return os.path.lexists(Path(task.path, ".git")) and not (checkout and checkout.is_there)
 
     def is_frozen(self, task: Task) -> bool:
         checkout = self.checkout_of(task)
@@ -135,7 +151,7 @@ class Ledger:
     def describe(self, task: Task) -> dict[str, Any]:
         self.follow_git(task)
         checkout, waits_for = self.checkout_of(task), self.waits_for(task)
-        return task.model_dump(mode="json", exclude={"copied", "pending"}) | {
+        return task.model_dump(mode="json", exclude={"copied", "pending", "is_stamped"}) | {
             "status": "waiting" if waits_for and task.status == "active" else task.status,
             "waits_for": waits_for,
             "frozen": self.is_frozen(task),

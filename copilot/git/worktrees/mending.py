@@ -7,6 +7,7 @@ from pathlib import Path
 from copilot.core.errors import CopilotError
 from copilot.core.files import read_text_or_empty
 from copilot.git.acting import act, succeeds
+from copilot.git.worktrees.checkouts import pointed_at
 from copilot.git.worktrees.holdings import processes_in
 from copilot.git.worktrees.ledger import BEING_MADE, Ledger
 from copilot.git.worktrees.records import Task
@@ -50,7 +51,7 @@ def mend_interrupted(ledger: Ledger, task: Task, *, undo: bool = False) -> str:
         ledger.save()
         return done
     # The folder was empty or absent before, and nobody has been told of it.
-    if task.pending == "create" and Path(task.path).is_dir() and (checkout or not _holds_files(Path(task.path))):
+    if task.pending == "create" and _is_half_made(ledger, Path(task.path), is_listed=bool(checkout)):
         Path(task.path).rename(bin_of(task))
     if not undo:
         (ledger.common_dir / "packed-refs.lock").unlink(missing_ok=True)
@@ -58,8 +59,13 @@ def mend_interrupted(ledger: Ledger, task: Task, *, undo: bool = False) -> str:
     return "what was left of it was removed"
 
 
-def _holds_files(folder: Path) -> bool:
-    return any(path.name != ".git" for path in folder.iterdir())
+def _is_half_made(ledger: Ledger, folder: Path, *, is_listed: bool) -> bool:
+    """Git writes the pointer to its entry before any file, so files without that pointer are someone else's."""
+    if not folder.is_dir() or (folder / ".git").is_dir():
+        return False
+    entry = pointed_at(folder / ".git")
+    is_ours = is_listed and entry is not None and entry.parent == (ledger.common_dir / "worktrees").resolve()
+    return is_ours or all(path.name == ".git" for path in folder.iterdir())
 
 
 def _take_back_merge(ledger: Ledger, task: Task) -> str:

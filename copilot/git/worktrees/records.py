@@ -39,6 +39,8 @@ class Task(BaseModel):
     port: int = 0
     # Digests of the ignored files that were copied in, to tell later whether they were changed.
     copied: dict[str, str] = Field(default_factory=dict)
+    # Its worktree carries its id, which tells it from one that was made later at the same path.
+    is_stamped: bool = False
     # Written before the work and cleared after it, so that a crash in between can be mended.
     pending: Literal["", "create", "sync", "destroy"] = ""
 

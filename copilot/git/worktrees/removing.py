@@ -9,9 +9,12 @@ from pathlib import Path
 from copilot.core.errors import CopilotError, Refused
 from copilot.git.acting import GitFailed, act, succeeds
 from copilot.git.worktrees.bases import Base
+from copilot.git.worktrees.checkouts import pointed_at
 from copilot.git.worktrees.holdings import branch_commit, holdings
 from copilot.git.worktrees.ledger import Ledger
 from copilot.git.worktrees.records import Task, now
+
+_REPAIR = "If the repository was moved, run `git worktree repair` in it."
 
 
 class HoldsWork(Refused):
@@ -35,6 +38,12 @@ def destroy(ledger: Ledger, name: str, *, force: bool = False, keep_branch: bool
     """The task, and whether its branch stays. With `keep_branch`, commits that are on it are no obstacle."""
     with ledger.changing():
         task = ledger.find(name)
+        if ledger.is_displaced(task):
+            raise Refused(
+                f"Kept {task.path}: it is no longer the worktree of `{task.task}`.",
+                hint=_REPAIR if is_cut_off(task) else "`shco worktree prune` forgets the task, and leaves that folder.",
+                code="not_the_worktree",
+            )
         _refuse_if_held(ledger, task, force=force, keep_branch=keep_branch)
         return task, remove(ledger, task, keep_branch=keep_branch)
 
@@ -48,6 +57,12 @@ def _refuse_if_held(ledger: Ledger, task: Task, *, force: bool = False, keep_bra
         reasons.pop("unmerged", None)
     if reasons:
         raise HoldsWork(task, reasons)
+
+
+def is_cut_off(task: Task) -> bool:
+    """Its folder points at a repository that is not there, as after that was moved. Git can still mend it."""
+    entry = pointed_at(Path(task.path, ".git"))
+    return entry is not None and not entry.exists()
 
 
 def remove(ledger: Ledger, task: Task, *, keep_branch: bool = False) -> bool:
@@ -88,7 +103,8 @@ def unregister(ledger: Ledger, task: Task) -> None:
     """Make git forget this one worktree, whose folder is gone. `git worktree prune` would take others with it."""
     for pointer in (ledger.common_dir / "worktrees").glob("*/gitdir"):
         named = pointer.parent / pointer.read_text(errors="surrogateescape").rstrip("\n")
-        if named.resolve() == Path(task.path, ".git"):
+        is_anothers = pointed_at(Path(task.path, ".git")) == pointer.parent.resolve()
+        if named.resolve() == Path(task.path, ".git") and not is_anothers:
             pointer.unlink()
             shutil.rmtree(pointer.parent)
     ledger.ask_git()
@@ -108,6 +124,8 @@ def prune(ledger: Ledger, older_than: timedelta | None, *, remote_branches: bool
             is_dead = ledger.describe(task)["missing"] and not ledger.is_frozen(task)
             is_due = older_than is not None and task.status != "active" and now() - task.last_used >= older_than
             try:
+                if is_dead and is_cut_off(task):
+                    raise CopilotError(f"Kept `{task.task}`: its folder has lost its link to git. {_REPAIR}")
                 if is_dead or is_due:
                     _refuse_if_held(ledger, task, force=is_dead)
                     if is_due and remote_branches:
