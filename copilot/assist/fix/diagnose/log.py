@@ -5,6 +5,7 @@ import signal
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from functools import cached_property
 
 from copilot.assist.fix.diagnose.folders import Folders
 from copilot.assist.fix.diagnose.places import places
@@ -37,11 +38,12 @@ _LINTERS = ("ruff", "flake8", "pylint")
 
 def problems(situation: Situation) -> list[Problem]:
     """The cause comes first. Empty only when nothing was printed, and no signal ended the command."""
-    return situation.once(_read)
+    return situation.once(_Reading).problems
 
 
-def _read(situation: Situation) -> list[Problem]:
-    return _Reading(situation).problems()
+def whereabouts(situation: Situation) -> tuple[str, ...]:
+    """The folders that the log says it was in when it reported the cause, likeliest first."""
+    return situation.once(_Reading).whereabouts
 
 
 class _Reading:
@@ -52,8 +54,17 @@ class _Reading:
         self._names_left = MOST_NAMES
         self._seen: dict[tuple[str, tuple[str, ...], bool], list[tuple[Frame, bool]]] = {}
 
+    @cached_property
+    def _reports(self) -> list[Report]:
+        return reports(self._lines)
+
+    @cached_property
+    def whereabouts(self) -> tuple[str, ...]:
+        return self._folders.at(self._reports[0].span.start, self._reports[0].package)
+
+    @cached_property
     def problems(self) -> list[Problem]:
-        found = [report for report in reports(self._lines) if report.headline]
+        found = [report for report in self._reports if report.headline]
         # The shell's own word about a signal is no part of what the command printed.
         death = _FATAL.get(self._situation.failure.exit_code)
         if death and not (found and found[0].rank <= Rank.SIGNALLED):
