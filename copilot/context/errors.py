@@ -8,11 +8,12 @@ from copilot.context.reports.reading import reports
 from copilot.context.reports.report import Kind, Report
 from copilot.context.reports.wrappers import LONGEST_LINE, unwrapped
 
-__all__ = ["LONGEST_LINE", "Kind", "Passage", "first_error", "passage_of"]
+__all__ = ["LONGEST_LINE", "Kind", "Passage", "first_error", "message_of", "passage_of"]
 
 LONGEST_PASSAGE = 60
 # A sanitizer's addresses differ from run to run, and say nothing to a reader.
 _ADDRESSES = re.compile(r"==\d+==| (?:on (?:unknown )?address|at pc|at) 0x.*|0x[0-9a-f]+ (?:in )?| thread T\d+")
+_COMPARED = re.compile(r"\s*(?:Expected|Received|left|right|Regex|Input)(?: \w+)?: +\S")
 _POINTED_AT = re.compile(r"[E>] ")
 
 
@@ -35,6 +36,20 @@ class Passage:
 def first_error(output: str) -> Passage:
     lines, _ = unwrapped(output)
     return passage_of(reports(lines)[0], lines)
+
+
+def message_of(report: Report, lines: Sequence[str]) -> str:
+    """With the values that a failed comparison gives on the lines below."""
+    message = report.message or report.headline
+    said = next((index for index in report.span if lines[index].endswith(report.headline)), None)
+    if said is None or report.kind is Kind.BUILD:
+        return message
+    below = [lines[index].removeprefix("E ") for index in range(said + 1, min(said + 8, report.span.stop))]
+    values = [" ".join(line.split()) for line in below if _COMPARED.match(line)][:2]
+    if len(values) == 2:
+        return f"{message} ({', '.join(values)})"
+    rest = next(filter(None, map(str.strip, below)), "")
+    return f"{message} {rest}" if message.endswith(":") and rest and not rest.startswith(("at ", "+ ")) else message
 
 
 def passage_of(report: Report, lines: Sequence[str]) -> Passage:

@@ -115,10 +115,17 @@ def _on_the_jvm(log: Log, tool: str, span: range, test: str) -> Report:
 def named_only(log: Log, at: int, match: re.Match[str]) -> Iterator[Report]:
     """automake and Meson keep what a test printed in a file."""
     tool, test = ("automake", match["test"]) if match["test"] else ("meson", match["meson"])
-    yield Report(Kind.TEST, tool, range(at, at + 1), log.lines[at].strip(), test=test, rank=Rank.NAMED)
+    named = Report(Kind.TEST, tool, range(at, at + 1), log.lines[at].strip(), test=test, rank=Rank.NAMED)
+    if log.line(at + 1) != "=" * len(match[0]):
+        yield named
+        return
+    # Underlined, it heads the test's part of test-suite.log.
+    span = log.until(at + 1, re.compile(rf"FAIL {re.escape(test)}\S* \(exit|(?:FAIL|XPASS): \S+$|={{20,}}$|g?make\b"))
+    printed = log.within(span[1:]) if log.first_said(span[1:]) else [named]
+    yield from (_as_test(report, test) for report in printed if report.rank == printed[0].rank)
 
 
-@opens_with(r"\s*+\[?\s*+FAIL(?:ED|URE)?\b(?! \()|(?:test )?\S+ \.\.\. (?:FAILED|FAIL)$")
+@opens_with(r"\s*+\[?\s*+FAIL(?:ED|URE)?\b(?! \()|.*(?<![\w=-])FAIL(?:ED)?(?:\]?$| \(\d)")
 def verdict(log: Log, at: int, _: re.Match[str]) -> Iterator[Report]:
     """A project's own harness, or a known runner's list of what it reports elsewhere."""
     line = log.lines[at].strip()

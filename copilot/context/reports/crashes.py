@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 
+from copilot.context.reports.mentions import function_at
 from copilot.context.reports.report import EXCEPTION, Kind, Log, Rank, Report, opens_with
 
 PYTHON_FRAME = re.compile(r'[\s|E]*File ".*", line \d+')
@@ -11,6 +12,14 @@ AT_FRAME = re.compile(r"\s+at ")
 _TRACEBACK = re.compile(r"[\s+|]*(?:Exception Group )?Traceback \(most recent call last\)")
 _NUMBERED_FRAME = re.compile(r"\s*(?:\* )?(?:frame )?#\d+:? ")
 _UNSTABLE = re.compile(r"==\d+==| (?:on (?:unknown )?address|at pc|at) 0x.*| \(pid=\d+\)")
+_IN_THE_RUNTIME = re.compile(r"[_?]|(?:raise|abort|gsignal|pthread_kill|malloc_printerr|std::terminate)$")
+SIGNAL_NAMES = {
+    "SIGSEGV": "Segmentation fault",
+    "SIGABRT": "Aborted",
+    "SIGBUS": "Bus error",
+    "SIGFPE": "Floating point exception",
+    "SIGILL": "Illegal instruction",
+}
 _SIGNALS = r"Segmentation fault|Bus error|Floating point exception|Illegal instruction|Abort(?:ed| trap)|Trace/\w+ trap"
 
 
@@ -51,7 +60,8 @@ def thrown(log: Log, at: int, _: re.Match[str]) -> Iterator[Report]:
     stack = log.while_it_is(first, AT_FRAME)
     end = log.while_it_is(stack[-1], re.compile(r"\s|Caused by: |\}$")).stop
     # Node names the place, and quotes the line, a few lines above the error.
-    above = log.find(re.compile(r"\S.*:\d+$"), range(at - 5, at))
+    caret = log.find(re.compile(r"\s*\^*$"), range(at - 3, at))
+    above = None if caret is None else log.find(re.compile(r".*\S:\d+$"), range(at - 5, caret))
     tool = "java" if log.lines[first].startswith("\t") else "node"
     # On the JVM, the last cause is where it began.
     if tool == "java" and (causes := log.matching(re.compile("Caused by: "), range(first, end))):
@@ -101,10 +111,13 @@ def undefined_behaviour(log: Log, at: int, match: re.Match[str]) -> Iterator[Rep
     r"|\* thread #\d+.*stop reason = (?P<lldb>(?:signal|EXC_).*)"
 )
 def debugger(log: Log, at: int, match: re.Match[str]) -> Iterator[Report]:
-    tool = str(match.lastgroup)
     stack = _first_backtrace(log, log.until_next(at))
     span = range(at, stack.stop if stack else at + 1)
-    yield Report(Kind.CRASH, tool, span, match[tool], stack=stack, rank=Rank.RAISED)
+    said = match["gdb"] or match["lldb"]
+    functions = (function_at(log.lines, index) for index in stack)
+    inside = next((name for name in functions if name and not _IN_THE_RUNTIME.match(name)), "")
+    headline = SIGNAL_NAMES.get(said, said) + (f" in {inside}" if inside else "")
+    yield Report(Kind.CRASH, "debugger", span, headline, code="signal", stack=stack, rank=Rank.RAISED)
 
 
 def _first_backtrace(log: Log, span: range) -> range:
@@ -124,7 +137,7 @@ def assertion(_: Log, at: int, match: re.Match[str]) -> Iterator[Report]:
 def runtime_abort(log: Log, at: int, _: re.Match[str]) -> Iterator[Report]:
     span = log.while_it_is(at, re.compile(r"  what\(\)"))
     headline = " ".join(" ".join(log.lines[at : span.stop]).split())
-    yield Report(Kind.CRASH, "", span, headline, rank=Rank.RAISED)
+    yield Report(Kind.CRASH, "", span, headline, code="signal", rank=Rank.RAISED)
 
 
 @opens_with(

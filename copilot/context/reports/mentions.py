@@ -18,6 +18,7 @@ _LIKE_A_FILE = re.compile(r"\.[A-Za-z]\w*$|/\w|[a-z]file$")
 _JVM_FRAME = re.compile(
     r"\s*at (?:\S*/)?(?P<package>(?:\w+\.)*)[\w$]+\.[\w$<>]+\((?P<file>\w+\.java):(?P<line>\d{1,9})\)"
 )
+_DEBUGGER_FRAME = re.compile(r"[\s*]*+(?:frame )?#\d.*\) (?:at|from) ")
 _OBJECT = re.compile(r"CMakeFiles/[^/]+\.dir/(.+)\.o(?:bj)?$")
 _WORD_START = re.compile(r"(?<![^\s\"'`(\[=:])[^\s\"'`]")
 _MOST_WIDENINGS = 6
@@ -44,6 +45,9 @@ def mentions(text: str, *, with_line_only: bool = False) -> Iterator[Mention]:
     if frame := _JVM_FRAME.match(text):
         yield Mention((frame["package"].replace(".", "/") + frame["file"],), int(frame["line"]))
         return
+    # A debugger shows a call's arguments, which can be other places.
+    if frame := _DEBUGGER_FRAME.match(text):
+        text = text[frame.end() :]
     for match in (_WITH_LINE if with_line_only else _ANY).finditer(text):
         name = match["name"].rstrip(".")
         if not (_LIKE_A_FILE.search(name) or (match["line"] and name[-1:].isalpha())):

@@ -20,7 +20,8 @@ _READERS = (
     *crashes.READERS,
     *compiled_tests.READERS,
 )
-_ANY_OPENING = re.compile("|".join(re.sub(r"\(\?P<\w+>", "(?:", reader.opening.pattern) for reader in _READERS))
+# The only groups left are the empty ones, whose numbers tell which reader is the first to match.
+_ANY_OPENING = re.compile(re.sub(r"\(\?P<\w+>", "(?:", "|".join(f"(?:{one.opening.pattern})()" for one in _READERS)))
 
 
 def reports(lines: Sequence[str]) -> list[Report]:
@@ -30,15 +31,16 @@ def reports(lines: Sequence[str]) -> list[Report]:
 
 class _Reading:
     def __init__(self, lines: Sequence[str]) -> None:
-        opening = {line for line in set(lines) if _ANY_OPENING.match(line)}
+        matches = filter(None, map(_ANY_OPENING.match, set(lines)))
+        self._first_reader = {match.string: (match.lastindex or 1) - 1 for match in matches}
         self._lines = lines
-        self._in_order = [index for index, line in enumerate(lines) if line in opening]
+        self._in_order = [index for index, line in enumerate(lines) if line in self._first_reader]
         self._openings = frozenset(self._in_order)
         self._depth = 0
 
     def within(self, span: range) -> list[Report]:
         self._depth += 1
-        found = _cause_first(self._read(span) if self._depth <= _DEEPEST else [])
+        found = _without_restatements(_joined_to_backtrace(self._read(span))) if self._depth <= _DEEPEST else []
         self._depth -= 1
         if found and found[0].rank < Rank.WARNED:
             return found
@@ -61,14 +63,27 @@ class _Reading:
         for at in self._in_order[bisect_left(self._in_order, span.start) : bisect_left(self._in_order, span.stop)]:
             if at < log.start:
                 continue
-            for reader in _READERS:
+            for reader in _READERS[self._first_reader[self._lines[at]] :]:
                 if (match := reader.opening.match(self._lines[at])) and (found := list(reader.read(log, at, match))):
                     log.start = max(at + 1, *(report.span.stop for report in found))
                     yield from found
                     break
 
 
-def _cause_first(found: list[Report]) -> list[Report]:
+def _joined_to_backtrace(found: list[Report]) -> list[Report]:
+    """One death is told by the C library, by the test runner and by a debugger, each of which knows a part."""
+    traces = [report for report in found if report.tool == "debugger"]
+    told = [report for report in found if report.code == "signal" and report.tool != "debugger"]
+    if not (traces and told):
+        return found
+    trace = min(traces, key=lambda report: report.span.start)
+    said = min((report for report in told if report.rank < Rank.NAMED), key=lambda one: one.span.start, default=trace)
+    named = next((report for report in told if report.test), trace)
+    joined = replace(trace, headline=said.headline, test=named.test, rank=min(said.rank, trace.rank))
+    return sorted([joined, *(one for one in found if one not in (trace, said, named))], key=lambda one: one.rank)
+
+
+def _without_restatements(found: list[Report]) -> list[Report]:
     """Without the reports that only say again, with less detail, what another says."""
     full_names = {_pytest_title(report.test): report.test for report in found if _is_pytest_summary(report)}
     detailed = [report for report in found if report.rank is Rank.REPORTED]

@@ -1,8 +1,12 @@
 """A log's lines as the tools printed them, without what the programs around them added."""
 
 import re
+from itertools import compress
 
 LONGEST_LINE = 600
+MOST_LINES = 30_000
+_AROUND_A_SIGN = (5, 40)
+_SIGN = re.compile(r"rror|ERROR|FAIL|not ok|Traceback|panic|undefined ref|Failure|[✖●]|____")
 _SPINNER = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏"
 # A CI service's time, the step and time of a Docker build, and a Gradle task whose line was not ended.
 _STAMP = re.compile(r"\d{4}-\d\d-\d\dT[\d:.]+Z |#\d+ \d+\.\d+(?: |$)|(?::[\w-]++)++(?=/)")
@@ -12,6 +16,8 @@ _ANNOUNCED = re.compile(
     r"|(?P<turbo>(?P<package>[\w./@-]++):[\w:-]+): cache (?:miss|bypass|hit)"
     r"|(?P<ctest>\d+): Test command: "
 )
+# A program that dies leaves its last line unfinished, and make goes on from there.
+_GLUED = re.compile(r"make(?<=[^\n]make)(?<!gmake)(?:\[\d+\])?: \*\*\* \[(?=.{1,300}\] (?!Error))")
 _PIP_OUTPUT = re.compile(r"( *)╰─> \[\d+ lines of output\]")
 
 
@@ -20,7 +26,7 @@ def unwrapped(output: str) -> tuple[list[str], dict[int, str]]:
     lines, packages = [], {}
     announced: dict[str, str] = {}
     margin, latest = "", ""
-    for index, printed in enumerate(output.removeprefix("\ufeff").splitlines()):
+    for index, printed in enumerate(_bounded(_GLUED.sub(r"\n\g<0>", output.removeprefix("\ufeff")).splitlines())):
         line = printed[:LONGEST_LINE].strip(_SPINNER).rstrip()
         if stamp := _STAMP.match(line):
             line = line[stamp.end() :]
@@ -38,3 +44,17 @@ def unwrapped(output: str) -> tuple[list[str], dict[int, str]]:
             margin = f"{quoted[1]}    " if (quoted := _PIP_OUTPUT.match(line)) else ""
         lines.append(line)
     return lines, packages
+
+
+def _bounded(lines: list[str]) -> list[str]:
+    """Of a flood: its start, its end, and the lines around what may be errors between them."""
+    if len(lines) <= MOST_LINES:
+        return lines
+    third, (before, after) = MOST_LINES // 3, _AROUND_A_SIGN
+    kept, done, end = lines[:third], third, len(lines) - third
+    for index in compress(range(third, end), map(_SIGN.search, lines[third:end])):
+        start, done = max(done, index - before), min(end, index + after)
+        kept += lines[start:done]
+        if len(kept) >= 2 * third:
+            break
+    return kept + lines[end:]

@@ -12,7 +12,8 @@ from copilot.assist.fix.diagnose.places import places
 from copilot.assist.fix.diagnose.types import Frame, Problem
 from copilot.assist.fix.situation import Situation
 from copilot.context.digest import without_folder
-from copilot.context.errors import passage_of
+from copilot.context.errors import message_of, passage_of
+from copilot.context.reports.crashes import SIGNAL_NAMES
 from copilot.context.reports.mentions import Mention, function_at, mentions
 from copilot.context.reports.reading import reports
 from copilot.context.reports.report import Kind, Rank, Report
@@ -20,19 +21,13 @@ from copilot.context.reports.wrappers import unwrapped
 
 # Reports are read first, the cause before the rest, so it is the least telling names that a flood loses.
 MOST_NAMES = 4000
-_FATAL = {
-    128 + number: name
-    for number, name in {
-        signal.SIGSEGV: "Segmentation fault",
-        signal.SIGABRT: "Aborted",
-        signal.SIGBUS: "Bus error",
-        signal.SIGFPE: "Floating point exception",
-        signal.SIGILL: "Illegal instruction",
-    }.items()
-}
+_FATAL = {128 + signal.Signals[name]: said for name, said in SIGNAL_NAMES.items()}
 _RECIPE = re.compile(r"g?make(?:\[\d+\])?: \*\*\* \[")
 _QUOTED_CODE = re.compile(r"\s*>? *\d+ ?[|│]")
 _INCLUDING = re.compile(r"In file included from |\s+from \S+:\d+[:,]$")
+_NO_FAULT = re.compile(r"(?i:warning|note:|\bpass(?:ed)?\b(?!: ?\d)|\bok\b|\binfo\b|\bdebug\b)|\bfrom |^\s*--> ")
+_MOST_ADOPTED = 10
+_NEAR_THE_END = 100
 _LINTERS = ("ruff", "flake8", "pylint")
 
 
@@ -97,7 +92,7 @@ class _Reading:
             notes = [frame for named in others_named for frame, _ in named]
         stack = _without(stack, ())
         notes = _without(sorted(notes, key=lambda frame: frame.line is None), stack)
-        message = without_folder(report.message or report.headline, self._situation.cwd)
+        message = without_folder(message_of(report, self._lines), self._situation.cwd)
         tool = report.tool or (self._linter() if report.kind is Kind.BUILD and report.code else "")
         return Problem(report.kind, message, tool, report.code, tuple(stack), tuple(notes), report.test, detail)
 
@@ -135,16 +130,22 @@ class _Reading:
         ends = [found[number][0].span.stop for number in in_order]
         read = {index for report, _ in found if report.rank is not Rank.SIGNALLED for index in report.span}
         # An unknown tool may name a file with no line, where a known one would only be listing its work.
-        is_unknown = found[0][0].rank is Rank.GUESSED
+        bare_from = len(self._lines) - (_NEAR_THE_END if found[0][0].rank is Rank.GUESSED else 0)
         nearby: list[list[Frame]] = [[] for _ in found]
         recipes: list[Frame] = []
+        unexplained: list[Frame] = []
         for index in range(len(self._lines)):
             is_recipe = self._is_recipe(index)
             if is_recipe or index not in read:
-                frames = [frame for frame, _ in self._frames(index, bare=is_unknown and not is_recipe)]
+                frames = [frame for frame, _ in self._frames(index, bare=index >= bare_from and not is_recipe)]
                 owner = in_order[min(bisect_right(ends, index), len(found) - 1)]
                 (recipes if is_recipe else nearby[owner]).extend(frames)
+                if frames and not (is_recipe or _NO_FAULT.search(self._lines[index])):
+                    unexplained += [frame for frame in frames if frame.line]
         cause, *rest = [problem for _, problem in found]
+        # Nothing marks where the reports of an unknown tool begin, so what it printed nearby is taken as part of one.
+        if not (cause.place or cause.tool or cause.code):
+            cause = replace(cause, notes=tuple(_without(unexplained, ())[:_MOST_ADOPTED]))
         # With nothing better to go on, the fault is in the command that make ran. But not for a test or a crash.
         if not cause.place and cause.kind in (Kind.BUILD, Kind.OTHER):
             cause = replace(cause, notes=tuple(recipes[:1]))

@@ -14,7 +14,7 @@ from copilot.core.files import REHEARSED, read_text_or_empty
 
 # More files than this of one name, with nothing to tell them apart, are no clue.
 _MOST_ALIKE = 3
-_MOST_COMPARED = 30
+_MOST_COMPARED = 100
 _LAST_WORD = re.compile(r"(?<![\w.%@+~-])[\w.%@+~-]*+$")
 _CLIMBING = re.compile(r"^(?:\.\.?/)+")
 
@@ -26,6 +26,7 @@ class Places:
         self._is_own: dict[Path, bool] = {}
         self._lines: dict[Path, tuple[str, ...]] = {}
         self._packages: dict[str, tuple[str, ...]] = {}
+        self._by_tail: dict[str, dict[str, list[Path]]] = {}
         named = [
             situation.path(folder, invocation.cwd)
             for invocation in situation.invocations
@@ -47,8 +48,8 @@ class Places:
         if found and (os.path.isabs(name) or self._has_line(found[0], mention.line)):
             return found[:1]
         alike = self._ending_in(mention, folders) or found[:1]
-        if len(alike) > 1:
-            alike = self._likeliest(alike[:_MOST_COMPARED], mention.line, context)
+        if 1 < len(alike) <= _MOST_COMPARED:
+            alike = self._likeliest(alike, mention.line, context)
         return alike if len(alike) <= _MOST_ALIKE else []
 
     def package_folders(self, package: str) -> tuple[str, ...]:
@@ -96,10 +97,6 @@ class Places:
         return self._by_tail[last_word]
 
     @cached_property
-    def _by_tail(self) -> dict[str, dict[str, list[Path]]]:
-        return {}
-
-    @cached_property
     def _by_last_word(self) -> dict[str, list[Path]]:
         files: dict[str, list[Path]] = {}
         for file in self._situation.files:
@@ -125,7 +122,8 @@ class Places:
             return self._has_line(file, line), is_quoted, sum(folder in context for folder in folders)
 
         scores = {file: likelihood(file) for file in files}
-        return [file for file in files if scores[file] == max(scores.values())]
+        best = max(scores.values())
+        return [file for file in files if scores[file] == best]
 
     def _has_line(self, file: Path, line: int | None) -> bool:
         # A compiler reports a missing brace on the line after the last.

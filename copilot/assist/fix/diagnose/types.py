@@ -26,7 +26,7 @@ class Problem:
     # The program that reported it, such as "gcc", "ld", "pytest" or "eslint". Empty if it is not known.
     tool: str = ""
     # The tool's own name for this kind of error, such as "F401", "TS2304", "E0425" or "-Werror=format".
-    # "signal" for a program that died of one, with no word of where.
+    # "signal" for a program that died of one.
     code: str = ""
     # Innermost first. A compiler's error has one frame, and an error with no place in the project has none.
     stack: tuple[Frame, ...] = ()
