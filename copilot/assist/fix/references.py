@@ -20,8 +20,9 @@ class Place:
 
     @classmethod
     def of(cls, frame: Frame) -> "Place | None":
-        source = Source.load(frame.path)
-        return source and cls(source, None if frame.line is None else min(frame.line, len(source.lines)) - 1)
+        if not (source := Source.load(frame.path)):
+            return None
+        return cls(source, None if frame.line is None else min(frame.line, len(source.lines)) - 1)
 
     @property
     def text(self) -> str:
