@@ -2,10 +2,21 @@
 
 import random
 import re
+import shlex
 from functools import cached_property
 
 from tests.bench.history.case import COMMITTED, Case
-from tests.bench.history.diffs import hunks_of, is_prose, is_source, is_test, patch_of, places_of, size_of, tests_in
+from tests.bench.history.diffs import (
+    hunks_of,
+    is_code,
+    is_prose,
+    is_source,
+    is_test,
+    patch_of,
+    places_of,
+    size_of,
+    tests_in,
+)
 from tests.bench.history.git import GitError, apply, git
 
 MOST_ANSWER_LINES = 40
@@ -18,7 +29,7 @@ _MENDS = {
     "build": r"compil|\bbuild|warn|-W\w|\bgcc|g\+\+|clang|\bc(\+\+)?\d\d\b|ansi|pedantic|\blink|includ|declar|unused"
     r"|shadow|\bcast|conversion|signed|\bconst\b|initiali[sz]|prototype|deprecat|fall.?through|syntax|\btypes?\b",
     "lint": r"lint|flake|pep.?8|ruff|clippy|prettier|rustfmt|\bfmt|format(ting)?$|style|unused|import|whitespace"
-    r"|indent|semi.?colon|warn|standard",
+    r"|black|isort|pyupgrade|indent|semi.?colon|warn|standard",
     "types": r"mypy|typing|\btypes?\b|annotation|\btsc\b|typescript",
     "test": r"\bimport|(python|py|node|rust|pytest) ?v?\d"
     r"|(broken|failing|fix(e[sd])?( the)?( unit)?) (test|build|ci\b)",
@@ -71,12 +82,13 @@ class History:
     def _broken_build(self, commit, parent, subject):
         recipe = self.recipe
         checks = {"build": recipe.build, "lint": recipe.lint, "types": recipe.types, "test": [recipe.test]}
-        commands = [one for name, group in checks.items() if re.search(_MENDS[name], subject, re.I) for one in group]
-        if not commands:
+        mended_checks = [name for name in checks if re.search(_MENDS[name], subject, re.I)]
+        if not mended_checks:
             return
         change = [hunk for hunk in self._hunks(parent, commit) if not is_prose(hunk.path)]
-        is_code = any(is_source(hunk.path) or is_test(hunk.path) for hunk in change)
-        if is_code and _is_small(change):
+        files = shlex.join(dict.fromkeys(hunk.path for hunk in change if is_code(hunk.path)))
+        if files and _is_small(change):
+            commands = [command.replace("$FILES", files) for name in mended_checks for command in checks[name]]
             mended = self._tree(parent, patch_of(change))
             yield self._case("build", commit, parent, parent, mended), list(dict.fromkeys(commands))
 

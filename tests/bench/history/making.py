@@ -1,6 +1,7 @@
 """Proves candidates in the order that they come, and keeps those that qualify."""
 
 import time
+from itertools import chain
 
 from tests.bench.history.candidates import History
 from tests.bench.history.case import COMMITTED, cases_in
@@ -53,7 +54,7 @@ def _prove(case, commands, checkout, objects):
     """The first command that fails and that the real change makes pass, with what it printed."""
     reason = "nothing fails"
     checkout.lay_out(case, borrowing_from=objects)
-    for command in commands:
+    for command in chain(commands, _for_a_silenced_warning(case, checkout, objects)):
         failure = checkout.run(command)
         if not failure or failure.returncode in (0, *_NOT_RUN):
             continue
@@ -69,3 +70,20 @@ def _prove(case, commands, checkout, objects):
         reason = "it fails with the real change too"
         checkout.lay_out(case, borrowing_from=objects)
     raise Unusable(reason)
+
+
+def _for_a_silenced_warning(case, checkout, objects):
+    """Yields a command for a warning that the real change rids the project of, if there is one."""
+    warnings = case.recipe.warnings
+    if case.kind != "build" or not warnings:
+        return
+
+    def codes():
+        done = checkout.run(warnings.survey)
+        return set(warnings.code.findall(done.stdout if done else ""))
+
+    if before := codes():
+        apply(checkout.project, case.answer)
+        if silenced := before - codes():
+            checkout.lay_out(case, borrowing_from=objects)
+            yield warnings.command.replace("$CODE", min(silenced))
