@@ -5,6 +5,7 @@ It prints `ready` once loaded, and ends when its stdin closes, so it cannot outl
 
 import os
 import sys
+from typing import Any
 
 CONTEXT_TOKENS = 4096
 _MOST_THREADS = 8
@@ -16,14 +17,12 @@ def _thread_count() -> int:
     return min(_MOST_THREADS, max(min(usable, 4), usable // 2))
 
 
-def serve(model_file: str, socket_path: str, prefixes_folder: str) -> None:
+def parameters(model_file: str, socket_name: str, prefixes_folder: str) -> Any:
     import xllamacpp
 
     params = xllamacpp.CommonParams()
     params.model.path = model_file
-    # A Unix socket in a private folder: a loopback port would be open to every local user.
-    os.chdir(os.path.dirname(socket_path))
-    params.hostnames = [os.path.basename(socket_path)]
+    params.hostnames = [socket_name]
     params.n_ctx = CONTEXT_TOKENS
     params.n_parallel = 1
     params.cpuparams.n_threads = params.cpuparams_batch.n_threads = _thread_count()
@@ -37,7 +36,15 @@ def serve(model_file: str, socket_path: str, prefixes_folder: str) -> None:
     params.fit_params = False
     params.slot_save_path = f"{prefixes_folder}/"
     # Speculative decoding stays off: the server gives no odds for the tokens that it guessed.
-    server = xllamacpp.Server(params)
+    return params
+
+
+def serve(model_file: str, socket_path: str, prefixes_folder: str) -> None:
+    import xllamacpp
+
+    # A Unix socket in a private folder: a loopback port would be open to every local user.
+    os.chdir(os.path.dirname(socket_path))
+    server = xllamacpp.Server(parameters(model_file, os.path.basename(socket_path), prefixes_folder))
     print("ready", server.listening_address, flush=True)
     sys.stdin.read()
     os._exit(0)
