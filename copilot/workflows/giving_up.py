@@ -3,6 +3,7 @@
 import shlex
 
 from copilot.assist.fix.findings import Findings
+from copilot.assist.fix.source import is_test
 from copilot.context.failure import Failure
 from copilot.core.errors import CopilotError, ModelError
 from copilot.core.text import shorten
@@ -34,7 +35,10 @@ def _next_step(session: Session, findings: Findings) -> str:
     if culprit and culprit.commit:
         return f"Read that commit with `git show {culprit.commit[:9]}`."
     if culprit:
-        name = shlex.quote(workspace.label(culprit.hunks[0].path))
+        in_code = [name for hunk in culprit.hunks if not is_test(name := workspace.label(hunk.path))]
+        if not in_code:
+            return "That change is to a test, so write the code that it asks for."
+        name = shlex.quote(in_code[0])
         return f"Finish that change. If it was a slip, `git restore -p :/{name}` takes it back, hunk by hunk."
     if findings.is_slow:
         return "`?? what broke it` finds the change that broke it, by running it on earlier versions."
