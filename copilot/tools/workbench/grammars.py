@@ -22,7 +22,7 @@ LANGUAGES = _table(
     "javascript: .js .jsx .mjs .cjs, rust: .rs, typescript: .ts .mts .cts, tsx: .tsx"
 )
 # The grammars agree on what a type of node means, so one table serves them all.
-_KINDS = _table(
+KINDS = _table(
     "function: function_definition function_declaration generator_function_declaration function_item"
     " function_signature_item function_signature,"
     "method: method_definition method_declaration constructor_declaration method_signature abstract_method_signature"
@@ -37,7 +37,7 @@ _KINDS = _table(
     "prototype: declaration field_declaration,"
     "variable: variable_declarator var_spec assignment assignment_expression public_field_definition field_definition"
 )
-_FUNCTION_VALUES = ("arrow_function", "function_expression", "generator_function")
+FUNCTION_VALUES = ("arrow_function", "function_expression", "generator_function")
 _HAVE_METHODS = ("class", "struct", "interface", "trait", "impl")
 
 
@@ -72,20 +72,20 @@ def symbols_in(source: bytes, language: str) -> Iterator[Symbol]:
     waiting: list[tuple[Node, Symbol | None, bool]] = [(parse(source, language), None, False)]
     while waiting:
         node, parent, local = waiting.pop()
-        symbol = _symbol(node, parent, local) if node.type in _KINDS else None
+        symbol = _symbol(node, parent, local) if node.type in KINDS else None
         if symbol:
             yield symbol
-        local = local or node.type in _FUNCTION_VALUES or bool(symbol and symbol.kind in ("function", "method"))
+        local = local or node.type in FUNCTION_VALUES or bool(symbol and symbol.kind in ("function", "method"))
         waiting += [(child, symbol or parent, local) for child in reversed(node.named_children)]
 
 
 def _symbol(node: "Node", parent: Symbol | None, local: bool) -> Symbol | None:
-    kind, field = _KINDS[node.type], node.child_by_field_name
-    name, is_function = _declared(node)
+    kind, field = KINDS[node.type], node.child_by_field_name
+    name, is_function = declared_name(node)
     if kind == "variable":
         value = field("value") or field("right")
         name = name or field("left") or field("property")
-        if value and value.type in _FUNCTION_VALUES:
+        if value and value.type in FUNCTION_VALUES:
             kind = "function"
         elif parent or not name or name.type != "identifier" or node.type == "assignment_expression":
             return None
@@ -101,11 +101,11 @@ def _symbol(node: "Node", parent: Symbol | None, local: bool) -> Symbol | None:
     if kind in ("function", "prototype") and parent and parent.kind in _HAVE_METHODS:
         kind = "method"
     end_row, end_column = node.end_point
-    owner = _receiver(node) or (parent.name if parent else None)
+    owner = receiver_type(node) or (parent.name if parent else None)
     return Symbol(_text(name), kind, node.start_point[0] + 1, end_row + (end_column > 0), owner)
 
 
-def _declared(node: "Node") -> tuple["Node | None", bool]:
+def declared_name(node: "Node") -> tuple["Node | None", bool]:
     """Its name, which C buries in declarators, and whether the nearest of those makes it a function."""
     if name := node.child_by_field_name("name"):
         return name, False
@@ -116,7 +116,7 @@ def _declared(node: "Node") -> tuple["Node | None", bool]:
     return inner, is_function
 
 
-def _receiver(node: "Node") -> str | None:
+def receiver_type(node: "Node") -> str | None:
     """The type that a Go method belongs to."""
     receiver = node.child_by_field_name("receiver")
     owner = receiver.named_children[0].child_by_field_name("type") if receiver and receiver.named_children else None

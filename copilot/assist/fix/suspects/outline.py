@@ -1,0 +1,122 @@
+"""One file's passages, imports and uses of names, each worked out when it is first needed."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from copilot.assist.fix.source import Source
+from copilot.assist.fix.suspects.imports import Import, imports_in
+from copilot.assist.fix.suspects.passages import Passage, cut, text_of
+from copilot.tools.workbench.grammars import LANGUAGES, parse
+
+if TYPE_CHECKING:
+    from copilot.tools.workbench.grammars import Node
+
+# The receiver of `f().g`, which has no name.
+UNNAMED = "?"
+_MEMBER_MARKS = (".", "->", "::", "?.")
+_SELVES = ("self", "this", "super", "crate")
+_ONLY_IN_CPP = ("\nclass ", "\nnamespace ", "template <", "template<", "public:", "::")
+# A larger file is generated or vendored, and is read as plain text.
+_MOST_PARSED_BYTES = 500_000
+
+
+@dataclass(frozen=True)
+class Use:
+    name: str
+    # What stands before it: ("a", "b") for `a.b.name`.
+    receiver: tuple[str, ...] = ()
+    line: int = 0
+    is_call: bool = False
+
+
+class Outline:
+    def __init__(self, source: Source) -> None:
+        self.source = source
+        self.path = source.path
+        self.language = source.language or LANGUAGES.get(source.path.suffix, "")
+        self._uses: dict[Passage, list[Use]] = {}
+
+    @cached_property
+    def _root(self) -> "Node | None":
+        grammar = LANGUAGES.get(self.path.suffix) or self.language
+        if grammar not in LANGUAGES.values() or len(self.source.content) > _MOST_PARSED_BYTES:
+            return None
+        text = self.source.text
+        if self.path.suffix == ".h" and not any(mark in text for mark in _ONLY_IN_CPP):
+            grammar = "c"
+        return parse(f"{text}\n".encode(errors="replace"), grammar)
+
+    @cached_property
+    def passages(self) -> list[Passage]:
+        return cut(self.source, self._root)
+
+    @cached_property
+    def imports(self) -> list[Import]:
+        return imports_in(self._root) if self._root else []
+
+    @cached_property
+    def defined(self) -> dict[str, list[Passage]]:
+        found = defaultdict(list)
+        for passage in self.passages:
+            for name in passage.names:
+                found[name].append(passage)
+        return dict(found)
+
+    @cached_property
+    def _holders(self) -> list[Passage]:
+        held = {line: passage for passage in self.passages for line in passage.lines}
+        holders = [self.passages[0]] if self.passages else []
+        for line in range(len(self.source.lines)) if holders else ():
+            holders.append(held.get(line, holders[-1]))
+        return holders[1:]
+
+    def at(self, line: int) -> Passage | None:
+        """A blank line goes with the passage above it."""
+        return self._holders[max(0, min(line, len(self._holders) - 1))] if self._holders else None
+
+    def uses(self, passage: Passage) -> list[Use]:
+        if passage not in self._uses:
+            own = set(passage.lines)
+            tokens = list(_tokens(self._root, own, passage.span)) if self._root else []
+            self._uses[passage] = list(_uses(tokens))
+        return self._uses[passage]
+
+
+def _tokens(root: "Node", lines: set[int], span: range) -> Iterator[tuple["Node", int]]:
+    """Tokens serve where the tree does not: in macros, and in code that does not parse."""
+    waiting = [root.descendant_for_point_range((span.start, 0), (span.stop, 0)) or root]
+    while waiting:
+        node = waiting.pop()
+        if node.child_count:
+            waiting += [
+                child
+                for child in reversed(node.children)
+                if child.start_point[0] < span.stop and child.end_point[0] >= span.start
+            ]
+        elif (line := node.start_point[0]) not in lines:
+            continue
+        elif node.type == "preproc_arg":
+            body = parse((node.text or b"").replace(b"#", b" "), "c")
+            rows = range(body.end_point[0] + 1)
+            yield from ((token, line + row) for token, row in _tokens(body, set(rows), rows))
+        else:
+            yield node, line
+
+
+def _uses(tokens: list[tuple["Node", int]]) -> Iterator[Use]:
+    chain: tuple[str, ...] = ()
+    kinds = [node.type for node, _ in tokens]
+    for index, (node, line) in enumerate(tokens):
+        kind = kinds[index]
+        if kind in _MEMBER_MARKS:
+            chain = chain or (UNNAMED,)
+        elif "identifier" in kind or kind in _SELVES or kind == "word":
+            receiver = chain if index and kinds[index - 1] in _MEMBER_MARKS else ()
+            name = text_of(node)
+            yield Use(name, receiver, line, kinds[index + 1 : index + 2] in (["("], ["!"]))
+            chain = (*receiver[-4:], name)
+        else:
+            chain = ()
