@@ -1,15 +1,154 @@
-"""The evidence that a model which calls tools is given first."""
+"""The evidence that a model which calls tools is given first, packed by value into a budget."""
 
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+
+from copilot.assist.fix.changes import Hunk, uncommitted
 from copilot.assist.fix.diagnose.log import problems
 from copilot.assist.fix.situation import Situation
+from copilot.assist.fix.source import Source
+from copilot.assist.fix.suspects.failing import failing_tests
+from copilot.assist.fix.suspects.project import project_of
 from copilot.assist.fix.suspects.ranking import Evidence, Suspect
+
+# The meter's own estimate.
+_BYTES_A_TOKEN = 4
+# The most that each part may take of the budget. The suspects get all that is left.
+_ERRORS_SHARE, _TEST_SHARE, _CULPRIT_SHARE, _DIFF_SHARE = 0.12, 0.07, 0.1, 0.16
+_LONGEST_LINE = 240
+_MARGIN_LINES = 2
+_NEAR_LINES = 6
+_MOST_HUNK_LINES = 24
 
 
 def dossier(situation: Situation, found: list[Suspect], evidence: Evidence, most_tokens: int = 4500) -> str:
-    parts = [problem.detail[:2000] for problem in problems(situation)[:3]]
-    for suspect in found:
-        code = "\n".join(suspect.source.lines[suspect.span.start : suspect.span.stop])
-        part = f"{situation.workspace.label(suspect.source.path)}, from line {suspect.span.start + 1}:\n{code}"
-        if len("\n\n".join([*parts, part]).encode(errors="replace")) <= most_tokens * 4:
-            parts.append(part)
-    return "\n\n".join(parts)
+    budget = most_tokens * _BYTES_A_TOKEN
+    work = [hunk for hunk in _uncommitted_hunks(situation) if hunk not in evidence.culprit]
+    parts = [
+        _section("What failed:", _errors(situation), budget * _ERRORS_SHARE),
+        _section("The failing test:", _test(situation), budget * _TEST_SHARE),
+        _diff(situation, "The change that broke it:", evidence.culprit, found, budget * _CULPRIT_SHARE),
+        _diff(situation, "The user's uncommitted change:", work, found, budget * _DIFF_SHARE),
+    ]
+    told = "".join(f"{part}\n\n" for part in parts if part)
+    return (told + _code(situation, found, budget - _size(told))).rstrip()
+
+
+def _size(text: str) -> int:
+    return len(text.encode(errors="replace"))
+
+
+def _shortened(line: str) -> str:
+    return line if len(line) <= _LONGEST_LINE else f"{line[:_LONGEST_LINE]}…"
+
+
+def _section(heading: str, lines: Iterable[str], budget: float) -> str:
+    kept, left = [heading], budget - _size(heading)
+    for line in map(_shortened, lines):
+        if (left := left - _size(line) - 1) < 0:
+            break
+        kept.append(line)
+    return "\n".join(kept) if kept[1:] else ""
+
+
+def _errors(situation: Situation) -> Iterator[str]:
+    """The first as it was printed, less the middle of a long one, and a line for each of the others."""
+    for rank, problem in enumerate(problems(situation)):
+        lines = [line for line in problem.detail.splitlines() if line.strip()]
+        place = problem.place
+        where = f"{situation.workspace.label(place.path)}:{place.line or 1}" if place else ""
+        if rank or problem.message not in "\n".join(lines[:8]):
+            yield ": ".join(filter(None, (where, problem.test, problem.message)))
+        if not rank:
+            yield from lines if len(lines) <= 24 else [*lines[:12], "…", *lines[-12:]]
+
+
+def _test(situation: Situation) -> Iterator[str]:
+    for test in failing_tests(situation)[:2]:
+        source, span = test.passage.source, test.passage.span
+        last = span.start + 20 if test.line is None else test.line + 3
+        shown = {span.start, *range(max(span.start, last - 20), min(last, span.stop))}
+        yield situation.workspace.label(source.path)
+        yield from _numbered(source, shown)
+
+
+def _uncommitted_hunks(situation: Situation) -> list[Hunk]:
+    project = project_of(situation)
+    return [hunk for change in uncommitted(situation) if project.is_code(change.path) for hunk in change.hunks]
+
+
+def _diff(situation: Situation, heading: str, hunks: Sequence[Hunk], found: list[Suspect], budget: float) -> str:
+    """The hunks nearest to the suspects, in the order of the files."""
+    project = project_of(situation)
+
+    def relevance(hunk: Hunk) -> tuple[bool, float]:
+        near = [one for one in found if one.source.path == hunk.path]
+        scores = [one.score for one in near if one.span.start <= hunk.new.stop and hunk.new.start <= one.span.stop]
+        return not project.is_test_file(hunk.path), max(scores, default=0)
+
+    kept, left = {}, budget - 120
+    for hunk in sorted(hunks, key=relevance, reverse=True):
+        lines = [f"@@ {situation.workspace.label(hunk.path)}:{hunk.new.start + 1}"]
+        for mark, side in (("-", hunk.removed), ("+", hunk.added)):
+            lines += [_shortened(mark + line) for line in side[:_MOST_HUNK_LINES]]
+            lines += [f"{mark}… and {len(side) - _MOST_HUNK_LINES} more lines"] if side[_MOST_HUNK_LINES:] else []
+        if (size := _size(text := "\n".join(lines)) + 1) <= left:
+            kept[hunk], left = text, left - size
+    rest = [f"({len(hunks) - len(kept)} more hunks are left out.)"] if len(kept) < len(hunks) else []
+    return "\n".join([heading, *(kept[hunk] for hunk in hunks if hunk in kept), *rest]) if kept else ""
+
+
+def _code(situation: Situation, found: list[Suspect], budget: int) -> str:
+    """Pieces are taken by their value for each byte, so a long function gives way to several short ones."""
+    shown: dict[Path, set[int]] = defaultdict(set)
+    chosen: dict[int, Suspect] = {}
+    left = budget - 100
+    pieces = [(value, rank, lines) for rank, one in enumerate(found) for value, lines in _pieces(one, found[0].score)]
+    for _, rank, lines in sorted(pieces, key=lambda piece: -piece[0]):
+        source = found[rank].source
+        new = set(lines) - shown[source.path]
+        size = sum(_size(line) + 1 for line in _numbered(source, new)) + len("…\n".encode())
+        size += 0 if shown[source.path] else _size(situation.workspace.label(source.path)) + 2
+        size += _size(_introduction(situation, found[rank])) + 1 if rank < 5 and rank not in chosen else 0
+        if size <= left:
+            left -= size
+            shown[source.path] |= new
+            chosen[rank] = found[rank]
+    if not chosen:
+        return ""
+    lines_out = ["The likeliest places, best first:"]
+    lines_out += [_introduction(situation, chosen[rank]) for rank in sorted(chosen) if rank < 5]
+    for source in {chosen[rank].source.path: chosen[rank].source for rank in sorted(chosen)}.values():
+        lines_out += ["", situation.workspace.label(source.path), *_numbered(source, shown[source.path])]
+    return "\n".join(lines_out)
+
+
+def _introduction(situation: Situation, suspect: Suspect) -> str:
+    name = f" ({suspect.name[:60]})" if suspect.name else ""
+    return f"- {situation.workspace.label(suspect.source.path)}:{suspect.line + 1}{name}: {suspect.why}"
+
+
+def _pieces(suspect: Suspect, best_score: float) -> Iterator[tuple[float, list[int]]]:
+    """Ever wider rings around its suspected lines, each with the chance that one of its lines is the one."""
+    span = range(
+        max(0, suspect.span.start - _MARGIN_LINES), min(len(suspect.source.lines), suspect.span.stop + _MARGIN_LINES)
+    )
+    chance = (suspect.score / (best_score or 1)) ** 3
+    for rank, centre in enumerate((suspect.line, *suspect.other_lines)):
+        for ring in range(1, 12 if rank == 0 else 4):
+            reach = ring * _NEAR_LINES if ring < 5 else (ring - 2) ** 2 * 3
+            lines = [line for line in range(centre - reach, centre + reach + 1) if line in span]
+            at_the_centre = 0.5 / (2 * _NEAR_LINES) / ring**2 / (1 + rank)
+            yield chance * (at_the_centre + 0.5 / max(len(span), 20) / (1 + 0.02 * ring)), [suspect.span.start, *lines]
+
+
+def _numbered(source: Source, lines: set[int]) -> Iterator[str]:
+    """Blank lines keep their place and lose their number."""
+    last = None
+    for line in sorted(lines):
+        if last is not None and line > last + 1:
+            yield "…"
+        text = source.lines[line].rstrip()
+        yield _shortened(f"{line + 1} {text}") if text else ""
+        last = line

@@ -133,7 +133,9 @@ def _rust_use(node: "Node") -> Iterator[Import]:
             if name == "self" and module:
                 *module, name = module
             local = _field(one, "alias") if is_renamed else name
-            yield Import(local, "::".join(module), "" if name == EVERYTHING else name) if module else Import(local, name)
+            yield (
+                Import(local, "::".join(module), "" if name == EVERYTHING else name) if module else Import(local, name)
+            )
 
 
 def _go_or_java(node: "Node") -> Iterator[Import]:

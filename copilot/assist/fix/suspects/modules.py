@@ -68,7 +68,7 @@ class Modules:
         roots = [*(root for root in map(str, importer.parents) if root in self._folders), *self._python_roots]
         # A package's own folder is not searched, or its `types.py` would stand for the standard library's.
         return self._first(f"{root}/{form}" for root in roots if not self._is_package(root) for form in forms) or (
-            self.ending(forms[1], importer) if "/" in path else []
+            self.ending(forms[-1], importer) if "/" in path else []
         )
 
     def _is_package(self, folder: str) -> bool:
@@ -86,7 +86,9 @@ class Modules:
         for name, folder in self._packages.items():
             if module == name or module.startswith(f"{name}/"):
                 inner = module.removeprefix(name)
-                return self._first([*self._script_forms(f"{folder}{inner}"), *self._script_forms(f"{folder}/src{inner}")])
+                return self._first(
+                    [*self._script_forms(f"{folder}{inner}"), *self._script_forms(f"{folder}/src{inner}")]
+                )
         # The usual aliases for the top of the sources.
         inner = module[2:] if module.startswith(("@/", "~/", "#/")) else module if "/" in module else ""
         bases = [f"{folder}/{top}{inner}" for folder in importer.parents for top in ("src/", "")] if inner else []

@@ -131,7 +131,9 @@ def _passage(source: Source, node: "Node", scope: _Scope) -> Passage | None:
     if node.type in IMPORT_NODES or (node.type == "mod_item" and not node.child_by_field_name("body")):
         return None if scope.in_function else Passage(source, _span(source, node), Role.IMPORTS, is_test=scope.in_test)
     if node.type == "export_statement" and not node.child_by_field_name("declaration"):
-        names = ("default",) if node.child_by_field_name("value") or text_of(node).startswith("export =") else ()
+        names: tuple[str, ...] = (
+            ("default",) if node.child_by_field_name("value") or text_of(node).startswith("export =") else ()
+        )
         return Passage(source, _span(source, node), Role.EXPORTS, names)
     if node.type == "call_expression" and (title := _test_title(node)):
         return Passage(source, _span(source, node), Role.FUNCTION, (title,), is_test=True)

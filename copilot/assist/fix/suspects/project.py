@@ -18,6 +18,7 @@ _MOST_REACHED_BYTES = 700_000
 _MOST_SEARCHED_BYTES = 8_000_000
 _MOST_SEARCHED_FILES = 1500
 _MOST_MENTIONING_FILES = 12
+_MOST_UNCONNECTED_FILES = 60
 _MOST_NAMESAKES = 8
 
 C_FAMILY = ("c", "cpp")
@@ -149,7 +150,9 @@ class Project:
         for one in outline.imports:
             if one.local == name:
                 modules = self.imported(outline, one.module)
-                inner = [what for module in modules for what in self._look_up(module, one.name, seen)] if one.name else []
+                inner = (
+                    [what for module in modules for what in self._look_up(module, one.name, seen)] if one.name else []
+                )
                 found += (inner or self._submodule(outline, one.module, one.name)) if one.name else modules
         if found and outline.language not in C_FAMILY:
             return found
@@ -184,9 +187,9 @@ class Project:
             sees_members = passage.owner and outline.language in _IMPLICIT_SELF
             members = self._members(passage.owner, use.name, outline) if sees_members else []
             return self._sure(members or self.look_up(outline, use.name), use)
-        if len(use.receiver) == 1 and use.receiver[0] in _SELVES and passage.owner:
-            if members := self._members(passage.owner, use.name, outline):
-                return self._sure(members, use)
+        is_own = len(use.receiver) == 1 and use.receiver[0] in _SELVES and passage.owner
+        if is_own and (members := self._members(passage.owner, use.name, outline)):
+            return self._sure(members, use)
         scopes = self.scopes(use, outline)
         inside: list[Passage | Outline] = []
         for scope in scopes:
@@ -315,12 +318,28 @@ class Project:
         files = [file for file in self.situation.files if is_build_file(file)]
         return self._nearest(files, self.situation.cwd / "_")[:_MOST_MENTIONING_FILES]
 
-    def test_files(self, near: Path) -> list[Outline]:
+    @cached_property
+    def test_files(self) -> list[Outline]:
         """Rust keeps its tests in any file."""
         files = [
-            file for file in self.situation.files if file.suffix == ".rs" or (_family(file) and self.is_test_file(file))
+            one for one in self.situation.files if one.suffix == ".rs" or (_family(one) and self.is_test_file(one))
         ]
-        return self._nearest(files, near)
+        return self._nearest(files, self.situation.cwd / "_")
+
+    @cached_property
+    def code_files(self) -> list[Outline]:
+        files = [file for file in self.situation.files if _family(file) and not self.is_test_file(file)]
+        return self._nearest(files[:_MOST_UNCONNECTED_FILES], self.situation.cwd / "_")
+
+    def is_code(self, path: Path) -> bool:
+        """As against prose, and the lock files that tools write."""
+        return bool(language_of(path) or _family(path) or is_build_file(path)) and "-lock." not in path.name
+
+    def fixtures(self, name: str, test: Passage) -> list[Passage]:
+        """pytest hands these to a test by name, with no import."""
+        if test.source.path.suffix != ".py":
+            return []
+        return self._named(name, self._outlines_of(folder / "conftest.py" for folder in test.source.path.parents[:3]))
 
 
 def lines_with(word: str, source: Source) -> list[int]:

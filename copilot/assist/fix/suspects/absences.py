@@ -1,0 +1,128 @@
+"""Where something that is missing belongs: beside its siblings, among the imports or exports, or in the build."""
+
+import re
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from copilot.assist.fix.suspects.clues import Clue, Signal
+from copilot.assist.fix.suspects.outline import Outline, Use
+from copilot.assist.fix.suspects.passages import Passage, Role
+from copilot.assist.fix.suspects.project import C_FAMILY, Project, lines_with
+from copilot.assist.fix.suspects.words import likeness
+
+_MOST_SIBLINGS = 4
+_MOST_FILES = 8
+_NEAR_LINES = 3
+
+
+def homes_for(project: Project, use: Use, passage: Passage, share: float, named: list[str]) -> Iterator[Clue]:
+    """For a name that `passage` uses and cannot see. `named` holds the other names in the error."""
+    outline, why = project.outline_of(passage.source), f"`{use.name}` may belong here"
+    for home, line, strength in _homes(project, use, passage, outline, named):
+        yield Clue(Signal.ABSENCE, home, share * strength, why, line)
+
+
+def _homes(
+    project: Project, use: Use, passage: Passage, outline: Outline, named: list[str]
+) -> Iterator[tuple[Passage, int, float]]:
+    scopes = project.scopes(use, outline) if use.receiver else []
+    modules = [scope for scope in scopes if isinstance(scope, Outline)]
+    bound = [one for one in outline.imports if use.name in (one.local, one.name) and not use.receiver]
+    modules += [module for one in bound for module in project.imported(outline, one.module)]
+    elsewhere = [one for one in project.within_reach(use.name, outline) if one is not passage]
+    if modules:
+        for module in modules[:_MOST_FILES]:
+            yield from ((one, one.span.stop - 1, 0.8) for one in _gateways(module))
+        reached = [other for module in modules for other in project.reached_from(module)[:_MOST_FILES]]
+        yield from _siblings(use, passage, (one for other in reached for one in other.passages if not one.owner))
+    elif use.receiver:
+        yield from _in_types(project, use, passage, [*named, *use.receiver, passage.owner])
+    else:
+        yield from _in_scope(project, use, passage, outline, has_definition=bool(elsewhere))
+    for definition in elsewhere[:2]:
+        yield definition, definition.span.start, 0.4
+        yield from counterparts(project, definition)
+    if passage.role is Role.PROTOTYPE and passage.name == use.name:
+        yield from counterparts(project, passage)
+
+
+def _gateways(module: Outline) -> list[Passage]:
+    """Where a module says what it offers."""
+    is_package = module.path.name in ("__init__.py", "lib.rs", "mod.rs") or module.path.stem == "index"
+    roles = (Role.EXPORTS, Role.IMPORTS) if is_package else (Role.EXPORTS,)
+    return [passage for passage in module.passages if passage.role in roles][-_MOST_SIBLINGS:]
+
+
+def _in_types(project: Project, use: Use, passage: Passage, names: list[str]) -> Iterator[tuple[Passage, int, float]]:
+    outline = project.outline_of(passage.source)
+    kinds = [one for name in dict.fromkeys(names) for one in project.within_reach(name, outline)]
+    for kind in [one for one in kinds if one.role is Role.TYPE and not project.is_test(one)][:2]:
+        members = project.members_of(kind)
+        fields = [line for line in kind.lines if line in kind.span]
+        closest = max(fields, key=lambda line: likeness(use.name, kind.source.lines[line]), default=kind.span.start)
+        yield kind, closest, 0.4 if members else 0.9
+        yield from _siblings(use, passage, members)
+        for member in members:
+            if member.name in ("__init__", "constructor") and not use.is_call:
+                yield member, member.span.stop - 1, 0.8
+
+
+def _in_scope(
+    project: Project, use: Use, passage: Passage, outline: Outline, *, has_definition: bool
+) -> Iterator[tuple[Passage, int, float]]:
+    if not (imports := [one for one in outline.passages if one.role is Role.IMPORTS]):
+        imports = outline.passages[:1]
+    for one in imports[:2]:
+        yield one, one.span.stop - 1, 0.7 if has_definition or outline.language not in C_FAMILY else 0.45
+    # It may be a variable or a parameter of the function itself.
+    yield passage, passage.span.start, 0.1
+    files = project.reached_from(outline)[:_MOST_FILES] if outline.language in C_FAMILY else [outline]
+    yield from _siblings(use, passage, (one for other in files for one in other.passages))
+
+
+def _siblings(use: Use, user: Passage, candidates: Iterable[Passage]) -> Iterator[tuple[Passage, int, float]]:
+    """Those with the most alike names, and the place just above the user, where a helper of its own would go."""
+    scored = []
+    for one in candidates:
+        if one.names and one is not user and not one.is_test:
+            like, name = max((likeness(use.name, name), name) for name in one.names)
+            is_just_above = one.source is user.source and 0 <= user.span.start - one.span.stop < 4 * _NEAR_LINES
+            is_same_sort = use.is_call == (one.role in (Role.FUNCTION, Role.PROTOTYPE))
+            scored.append(((like + 0.25 * is_just_above) * (1 if is_same_sort else 0.6), name, one))
+    scored.sort(key=lambda entry: -entry[0])
+    for rank, (like, name, one) in enumerate(scored[:_MOST_SIBLINGS]):
+        if like > 0:
+            line = next((line for line in one.span if name in one.source.lines[line]), one.span.start)
+            yield one, one.span.stop - 1 if name == one.name else line, min(1, 0.3 + like) / (1 + 0.3 * rank)
+
+
+def counterparts(project: Project, passage: Passage) -> Iterator[tuple[Passage, int, float]]:
+    """A header and its source keep one order, so a function's other half belongs beside those of its neighbours."""
+    outline = project.outline_of(passage.source)
+    if outline.language not in C_FAMILY or passage.role not in (Role.FUNCTION, Role.PROTOTYPE):
+        return
+    peers = [one for one in outline.passages if one.role is passage.role]
+    at = peers.index(passage)
+    for neighbours, is_above in ((peers[:at][::-1], True), (peers[at + 1 :], False)):
+        halves = (
+            other
+            for neighbour in neighbours[:_MOST_SIBLINGS]
+            for file in project.mentioning(neighbour.name, outline.path)
+            for other in file.defined.get(neighbour.name, [])
+            if other.role is not passage.role and passage.name not in file.defined
+        )
+        if half := next(halves, None):
+            yield half, half.span.stop - 1 if is_above else half.span.start, 0.9
+
+
+def in_build_files(project: Project, path: Path, share: float, signal: Signal) -> Iterator[Clue]:
+    """Where the build lists the files that lie beside this one."""
+    stems = [other.stem for other in project.modules.beside(path) if other != path][:50]
+    listed = re.compile(rf"\b(?:{'|'.join(map(re.escape, stems))})\.(?:o|lo|obj|{re.escape(path.suffix[1:])})\b")
+    for outline in project.build_files if stems else ():
+        is_there = bool(lines_with(path.stem, outline.source))
+        lines = [line for line, text in enumerate(outline.source.lines) if listed.search(text)]
+        for rank, line in enumerate(lines[: 2 * _MOST_SIBLINGS]):
+            if passage := outline.at(line):
+                strength = share * (0.5 if is_there else 1) / (1 + 0.2 * rank)
+                yield Clue(signal, passage, strength, f"it lists the files beside {path.name}", line)

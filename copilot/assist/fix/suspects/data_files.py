@@ -1,0 +1,39 @@
+"""Data files that do not parse. Their errors name the parser's code, and not the file."""
+
+import json
+import re
+import tomllib
+
+from copilot.assist.fix.diagnose.log import problems
+from copilot.assist.fix.situation import Situation
+from copilot.assist.fix.source import Source, is_test
+
+_MOST_FILES = 400
+_BAD_DATA = r"JSONDecodeError|TOMLDecodeError|in JSON|not valid JSON|EJSONPARSE|JSON\.parse|parse manifest"
+
+
+def unparsable(situation: Situation) -> list[tuple[Source, int]]:
+    """Each with its first bad line. Those that the failure mentions come first."""
+    if not situation.said(_BAD_DATA):
+        return []
+    stack = {frame.path for problem in problems(situation)[:1] for frame in problem.stack}
+    code = [source.text for source in map(Source.load, stack) if source]
+    mentions = "\n".join([situation.command, situation.failure.error.text, *code])
+    files = [
+        file
+        for file in situation.files
+        if file.suffix in (".json", ".toml")
+        and "tsconfig" not in file.name
+        and not is_test(situation.workspace.label(file))
+    ]
+    sources = map(Source.load, sorted(files[:_MOST_FILES], key=lambda file: file.name not in mentions))
+    return [(source, line) for source in sources if source and (line := first_bad_line(source)) is not None]
+
+
+def first_bad_line(source: Source) -> int | None:
+    try:
+        json.loads(source.text) if source.language == "json" else tomllib.loads(source.text)
+    except (ValueError, RecursionError) as error:
+        line = re.search(r"line (\d+)", str(error))
+        return min(int(line[1]) if line else len(source.lines), len(source.lines)) - 1
+    return None

@@ -1,0 +1,89 @@
+"""The code that was running when it failed: the failing tests, or else what the command started."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from copilot.assist.fix.diagnose.log import problems
+from copilot.assist.fix.diagnose.types import Problem
+from copilot.assist.fix.situation import Situation
+from copilot.assist.fix.suspects.outline import Outline
+from copilot.assist.fix.suspects.passages import Passage, Role
+from copilot.assist.fix.suspects.project import Project, project_of
+from copilot.context import project as project_files
+from copilot.context.errors import Kind
+
+MOST_PROBLEMS = 30
+_MOST_TESTS = 6
+_MOST_STARTED = 4
+_ECHOED_LINES = 30
+
+
+@dataclass(frozen=True)
+class FailingTest:
+    passage: Passage
+    # Of the check that failed, where the log says.
+    line: int | None
+    problem: Problem
+
+
+def failing_tests(situation: Situation) -> list[FailingTest]:
+    return situation.once(_failing_tests)
+
+
+def _failing_tests(situation: Situation) -> list[FailingTest]:
+    project = project_of(situation)
+    found: dict[Passage, FailingTest] = {}
+    for problem in problems(situation)[:MOST_PROBLEMS]:
+        if problem.kind is not Kind.BUILD and len(found) < _MOST_TESTS:
+            for test in list(_on_the_stack(project, problem))[:2] or list(_by_name(project, problem))[:1]:
+                found.setdefault(test.passage, test)
+    return list(found.values())
+
+
+def _on_the_stack(project: Project, problem: Problem) -> Iterator[FailingTest]:
+    """Outermost first, since the inner ones are the tests' helpers."""
+    for frame in reversed(problem.stack or problem.notes):
+        outline = project.outline(frame.path) if frame.line else None
+        passage = outline.at(frame.line - 1) if outline and frame.line else None
+        if passage and frame.line and project.is_test(passage):
+            yield FailingTest(passage, frame.line - 1, problem)
+
+
+def _by_name(project: Project, problem: Problem) -> Iterator[FailingTest]:
+    if not problem.test:
+        return
+    named = [outline for frame in problem.stack + problem.notes if (outline := project.outline(frame.path))]
+    last_word = max(re.findall(r"\w+", problem.test.partition("[")[0])[-1:], default="").encode()
+    files = [one for one in dict.fromkeys([*named, *project.test_files]) if last_word in one.source.content]
+    matching = [
+        passage
+        for outline in files[:_MOST_TESTS]
+        for passage in outline.passages
+        if passage.role is Role.FUNCTION and project.is_test(passage) and _is_part(passage.name, problem.test)
+    ]
+    for passage in sorted(matching, key=lambda one: (not problem.test.endswith(one.name), -len(one.name))):
+        yield FailingTest(passage, None, problem)
+
+
+def _is_part(name: str, title: str) -> bool:
+    return bool(name) and name in title and bool(re.search(rf"(?<!\w){re.escape(name)}(?!\w)", title))
+
+
+def started(situation: Situation) -> list[Outline]:
+    """The code that the command, its npm script or make's recipes name, and the files that the user named."""
+    return situation.once(_started)
+
+
+def _started(situation: Situation) -> list[Outline]:
+    project = project_of(situation)
+    said = [situation.request, situation.command]
+    if any(situation.running("npm", "pnpm", "yarn")):
+        manifest = project_files.nearest(situation.cwd, "package.json", situation.workspace.root)
+        scripts = project_files.package_section(manifest, "scripts")
+        said += [script for name, script in scripts.items() if name in situation.command.split()]
+    if any(situation.running("make", "gmake")):
+        said += (situation.failure.output or "")[:10_000].splitlines()[:_ECHOED_LINES]
+    words = dict.fromkeys(word for text in said for word in re.findall(r"[\w./@+-]+", text) if "." in word)
+    outlines = (project.outline(situation.path(word)) for word in list(words)[:100])
+    return [outline for outline in outlines if outline and outline.language][:_MOST_STARTED]

@@ -1,0 +1,86 @@
+"""How well suspects are ranked, from the cases' saved logs and with no command run.
+
+python -m tests.bench.history.ranking CASES...
+"""
+
+import argparse
+import os
+import tempfile
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+from copilot.assist.fix.situation import Situation
+from copilot.assist.fix.suspects.dossier import dossier
+from copilot.assist.fix.suspects.ranking import Evidence, suspects
+from copilot.context.failure import Failure
+from copilot.core.workspace import Workspace
+from copilot.shells.asked import ShellNames
+from tests.bench.history.case import cases_in
+from tests.bench.history.shown import shows
+
+EXCERPT_LINES = 30
+
+
+@dataclass(frozen=True)
+class Result:
+    missed: list[str]
+    """The places that the dossier does not show."""
+    main_rank: int | None
+    """From one: the first suspect whose excerpt shows the main place."""
+    seconds: float
+
+
+def situation_of(case, project):
+    failure = Failure(case.command, project, 1, case.log(project))
+    env = {"PATH": os.environ["PATH"], "HOME": str(project.parent)}
+    return Situation(failure, Workspace(project, project.parent), env, ShellNames())
+
+
+def measure(case, situation, coverage=None):
+    evidence = Evidence(coverage=coverage)
+    began = time.process_time()
+    found = suspects(situation, evidence)
+    seconds = time.process_time() - began
+    text = dossier(situation, found, evidence)
+    missed = [f"{place.path}:{place.line}" for place in case.places if not shows(text, place)]
+    ranks = (rank for rank, suspect in enumerate(found, 1) if shows(_excerpt(situation, suspect), case.main_place))
+    return Result(missed, next(ranks, None), seconds)
+
+
+def _excerpt(situation, suspect):
+    """Centred on its line, as far as that keeps it within a long suspect, or a short one within it."""
+    bounds = sorted((suspect.span.start, suspect.span.stop - EXCERPT_LINES))
+    start = max(0, min(max(suspect.line - EXCERPT_LINES // 2, bounds[0]), bounds[1]))
+    lines = suspect.source.lines[start : start + EXCERPT_LINES]
+    return "\n".join([situation.workspace.label(suspect.source.path), *lines])
+
+
+def summary(results):
+    every_place = sum(not result.missed for result in results)
+    main_place = sum(result.main_rank in (1, 2) for result in results)
+    return (
+        f"of {len(results)}, the dossier shows every place in {every_place}, and the top two suspects the main one in "
+        f"{main_place}; the slowest took {max(result.seconds for result in results):.2f} s of processor time"
+    )
+
+
+def main():
+    parser = argparse.ArgumentParser(prog="python -m tests.bench.history.ranking", description=__doc__)
+    parser.add_argument("cases", nargs="+", type=Path, help="cases, or folders of them")
+    results = {}
+    for case in cases_in(parser.parse_args().cases):
+        with tempfile.TemporaryDirectory() as folder:
+            project = Path(folder).resolve() / "project"
+            project.mkdir()
+            case.lay_out(project)
+            result = measure(case, situation_of(case, project))
+        print(case.name, f"rank {result.main_rank}", f"{result.seconds:.2f} s", *result.missed, sep="\t", flush=True)
+        for group in ("all", case.kind):
+            results.setdefault(group, []).append(result)
+    for group in sorted(results):
+        print(f"{group}: {summary(results[group])}")
+
+
+if __name__ == "__main__":
+    main()
