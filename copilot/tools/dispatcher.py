@@ -192,6 +192,8 @@ class Dispatcher:
         )
 
     async def _fitted(self, data: Data, most_tokens: int) -> Data:
+        if not self.trail.redactor.is_settled:
+            await asyncio.to_thread(self.trail.redactor.settle)
         return await asyncio.to_thread(fit, data, most_tokens, self.trail.paths, self.trail.redactor.redact)
 
     def _in_turn(self, call: Call) -> AbstractAsyncContextManager[None]:

@@ -17,7 +17,7 @@ MAX_SAVED_BYTES = 16_000_000
 MAX_FOLDER_BYTES = 64_000_000
 FILES_KEPT = 100
 KEPT_S = 86400
-# No shape of secret reaches across this, except a private key with no end.
+# No shape of secret reaches across this, except the lines of a private key.
 _BETWEEN = "\n\0\n"
 _NOTE_COST = 260
 _SMALLEST_SHARE = 40

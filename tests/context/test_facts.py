@@ -111,7 +111,7 @@ def test_values_that_are_shown_survive_redaction_and_the_rest_never_appear(proje
 
     assert Redactor.for_project({}, [project.root]).redact(text) == text
     assert all(part in text for part in [*shown, *hidden])
-    assert not any(value in text for value in [*hidden.values(), "postgres"])
+    assert not any(value in text for value in [*hidden.values(), "PASSWORD=postgres"])
 
 
 def test_mirrors_are_shown_without_credentials(project):

@@ -14,7 +14,6 @@ IN_SHORT_AND_LONG_TEXTS = pytest.mark.parametrize("log", ["", "a line\n" * 5000]
         *(prefix + FILLER for prefix in ("npm_", "xoxb-", "AIza")),
         "AKIA" + "A1" * 8,
         f"eyJ{FILLER}.{FILLER}.{FILLER}",
-        "-----BEGIN " + f"RSA PRIVATE KEY-----\n{FILLER}\n-----END RSA PRIVATE KEY-----",
     ],
     ids=lambda token: token[:10],
 )
@@ -68,8 +67,23 @@ def test_code_and_errors_are_left_readable(text):
     assert Redactor().redact(text) == text
 
 
-def test_a_private_key_that_was_cut_off_is_hidden_to_the_end():
-    assert Redactor().redact("log\n-----BEGIN " + f"PRIVATE KEY-----\n{FILLER}") == "log\nREDACTED_1_"
+@pytest.mark.parametrize("lines", [slice(None), slice(0, 2), slice(1, 3)], ids=["whole", "cut-off", "from-the-middle"])
+@pytest.mark.parametrize("prefix", ["", "+", "    ", "key.pem:3:"])
+def test_a_private_key_is_hidden_line_by_line(lines, prefix):
+    body = [(FILLER * 2)[:64], (FILLER * 2)[1:65], "Ab3A=="]
+    key = ["-----BEGIN " + "RSA PRIVATE KEY-----", *body, "-----END RSA PRIVATE KEY-----"]
+    text = "log\n" + "".join(f"{prefix}{line}\n" for line in key[lines])
+    redactor = Redactor()
+
+    hidden = redactor.redact(text)
+
+    assert "Ab3" not in hidden and hidden.count("\n") == text.count("\n")
+    assert redactor.restore(hidden, source="\r\n".join(key)) == text
+
+
+def test_code_that_names_a_keys_first_line_is_left_readable():
+    code = 'if text.startswith("-----BEGIN ' + 'PRIVATE KEY-----"):\n    return load_private_material(text)\n'
+    assert Redactor().redact(code) == code
 
 
 @pytest.mark.parametrize("name", ["GITHUB_TOKEN", "PGPASSWORD", "MYSQL_PWD", "STRIPE_KEY", "apiKey", "APP_SECRETS"])

@@ -22,7 +22,8 @@ def test_a_small_result_is_only_redacted(bench):
 
     result = fitted(bench, data)
 
-    assert result == {"a": [{"REDACTED_1_": ["x REDACTED_1_", 1, None]}], "b": "REDACTED_2_", "c": "kept"}
+    key = "-----BEGIN PRIVATE KEY-----\nREDACTED_2_"
+    assert result == {"a": [{"REDACTED_1_": ["x REDACTED_1_", 1, None]}], "b": key, "c": "kept"}
     assert not os.path.exists(bench.paths.runtime)
 
 

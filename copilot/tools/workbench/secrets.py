@@ -20,6 +20,9 @@ def without_private_keys(text: str) -> str:
 
 
 def _redactor_for(context: ToolContext) -> Redactor:
+    """The one that hid what the model saw, since it may know values that a new one would not."""
+    if context.dispatcher:
+        return context.dispatcher.trail.redactor
     return Redactor.for_project(context.env, {context.workspace.root, context.cwd})
 
 
@@ -38,7 +41,7 @@ class Clipper:
             return line
         reach = max(0, around - longest - _LONGEST_SECRET)
         near = line[reach : around + longest + _LONGEST_SECRET]
-        # These numbers are not those of the caller's redactor, so none is given.
+        # A line that was cut cannot be written back, so its placeholders get no number.
         hidden = _PLACEHOLDER.sub("REDACTED_0_", self._redactor.redact(near))
         at = around - reach if hidden == near else len(self._redactor.redact(line[reach:around]))
         start = max(0, at - longest // 3)
@@ -56,7 +59,8 @@ class Masked:
     def originals(self, seen: str) -> set[str]:
         """What a passage with placeholders could stand for."""
         pattern = _PLACEHOLDER.pattern.join(map(any_endings, _PLACEHOLDER.split(seen)))
-        return {self._reveal(found) for found in re.findall(pattern, self._text)}
+        found = {self._reveal(found) for found in re.findall(pattern, self._text)}
+        return found or set(re.findall(any_endings(self._reveal(seen)), self._real))
 
     def put_back(self, text: str) -> str:
         """Only in a line that is otherwise unchanged: moved elsewhere, a secret might no longer be recognised."""
@@ -72,7 +76,12 @@ class Masked:
         literal = {line.strip() for line in self._real.split("\n")}
         places: dict[str, list[int]] = {}
         for index, line in enumerate(lines):
-            if has_placeholder(line) and line.strip() not in literal:
+            if not has_placeholder(line) or line.strip() in literal:
+                continue
+            # A hunk or a search can show a line with more or less hidden than the whole file does.
+            if _shape(line) not in lost and (real := self._reveal(line)).strip() in literal:
+                lines[index] = real
+            else:
                 places.setdefault(_shape(line), []).append(index)
         unplaced = []
         for shape, indexes in places.items():
