@@ -124,6 +124,7 @@ def _add_setup(commands: Commands) -> None:
     action = auth.add_mutually_exclusive_group()
     action.add_argument("--status", action="store_true", help="say where the key comes from")
     action.add_argument("--remove", action="store_true", help="remove the stored key")
+    action.add_argument("--address", metavar="URL", help="the server that the key is for, if not the provider's own")
     command(commands, "doctor", "doctor:doctor", "try each link, and say what to do about a broken one")
 
 

@@ -7,9 +7,14 @@ from argparse import Namespace
 
 from copilot.cli.here import query_here
 from copilot.config.keys import Keys
+from copilot.config.network import checked_url, origin_of
+from copilot.config.settings import load_settings
 from copilot.core.errors import UsageError
 from copilot.core.outcome import Outcome
+from copilot.github.address import named_site
 from copilot.llm.providers import Provider
+from copilot.llm.remote import address_for_new_key
+from copilot.workflows.queries import Query
 from copilot.workflows.queries.keys import GITHUB, keys_of, named_holder, variable_of
 
 MAX_KEY_CHARS = 8192
@@ -18,17 +23,30 @@ MAX_KEY_CHARS = 8192
 def change_key(arguments: Namespace) -> Outcome:
     query = query_here(arguments)
     provider = named_holder(query)
-    return (_remove if arguments.remove else _store)(keys_of(query), provider)
+    if arguments.remove:
+        return _remove(keys_of(query), provider)
+    return _store(keys_of(query), provider, _address(query, provider))
 
 
-def _store(keys: Keys, provider: Provider) -> Outcome:
-    place = keys.store(provider.name, _read_key(provider))
-    where = "the keyring" if place == "keyring" else f"{keys.file}, which only you can read: no keyring answered"
+def _address(query: Query, provider: Provider) -> str | None:
+    if given := query.options["address"]:
+        return origin_of(checked_url(given, "--address"))
+    if provider is GITHUB:
+        return named_site(query.env)
+    return address_for_new_key(provider, load_settings(query.paths, query.env, query.cwd).settings, query.env)
+
+
+def _store(keys: Keys, provider: Provider, address: str | None) -> Outcome:
+    place = keys.store(provider.name, _read_key(provider), address)
+    where = keys.describe(place) + ("" if place == "keyring" else ". Only you can read that file")
+    goes = f"It is sent only to {address or 'the first server that you use it with'}."
     suggestion = "" if provider is GITHUB else f"Choose a model with `shco model use {provider.name}:MODEL`."
     if variable := variable_of(provider, os.environ):
         suggestion = f"In this shell, {variable} is used instead."
-    data = {"provider": provider.name, "stored": place}
-    return Outcome(f"The key for {provider.name} is in {where}.", data, suggestion=suggestion)
+    data = {"provider": provider.name, "stored": place, "address": address}
+    if place == "file":
+        data["warning"] = f"The key is in {keys.describe(place)}."
+    return Outcome(f"The key for {provider.name} is in {where}. {goes}", data, suggestion=suggestion)
 
 
 def _remove(keys: Keys, provider: Provider) -> Outcome:

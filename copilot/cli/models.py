@@ -71,7 +71,7 @@ def use_model(arguments: Namespace) -> Outcome:
             endpoint = remote_endpoint(provider, choice.name, settings, os.environ)
             require_key(provider, endpoint, Keys(paths, os.environ, settings.keyring_timeout_s))
             if provider.hosted and settings.base_url:
-                suggestion = f"Requests and the key go to {endpoint.label}, because base_url or SHCO_BASE_URL is set."
+                suggestion = f"Requests go to {endpoint.label}, because base_url or SHCO_BASE_URL is set."
     except ModelError as error:
         suggestion = f"{error} {error.hint}"
     if settings.model != str(choice):

@@ -31,6 +31,8 @@ class _Stored(BaseModel):
     format: int = Field(default=FORMAT, le=FORMAT)
     # None stands for a key that is in the keyring.
     keys: dict[str, str | None] = Field(default_factory=dict)
+    # The scheme, host and port that each key may be sent to. One that has none is for its provider's own.
+    addresses: dict[str, str] = Field(default_factory=dict)
 
 
 class Keys:
@@ -45,6 +47,14 @@ class Keys:
     def places(self) -> dict[str, Place]:
         return {provider: "file" if key else "keyring" for provider, key in self._read().keys.items()}
 
+    def address_of(self, provider: str) -> str | None:
+        return self._read().addresses.get(provider)
+
+    def bind(self, provider: str, address: str) -> str:
+        """Give a key that has no address this one. Returns the address that it has."""
+        with self._changing() as stored:
+            return stored.addresses.setdefault(provider, address)
+
     def in_file(self) -> dict[str, str]:
         return {provider: key for provider, key in self._read().keys.items() if key}
 
@@ -52,8 +62,11 @@ class Keys:
         listed = [provider for provider, place in self.places().items() if place == "keyring"]
         return self._ask_keyring(listed, {}) if listed else {}
 
-    def store(self, provider: str, key: str) -> Place:
+    def store(self, provider: str, key: str, address: str | None = None) -> Place:
         with self._changing() as stored:
+            stored.addresses.pop(provider, None)
+            if address:
+                stored.addresses[provider] = address
             try:
                 # Read back, since a disabled keyring accepts a key and keeps nothing.
                 kept = self._ask_keyring([provider], {provider: key}).get(provider) == key
@@ -68,7 +81,11 @@ class Keys:
                 if place == "keyring":
                     self._ask_keyring([], {provider: None})
                 stored.keys.pop(provider, None)
+                stored.addresses.pop(provider, None)
         return place
+
+    def describe(self, place: Place) -> str:
+        return "the keyring" if place == "keyring" else f"{self.file}, unencrypted, since no keyring answered"
 
     def _read(self) -> _Stored:
         try:

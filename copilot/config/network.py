@@ -79,3 +79,9 @@ def _context_without_certificates() -> ssl.SSLContext:
 @lru_cache(maxsize=4)
 def _context(bundle: str) -> ssl.SSLContext:
     return ssl.create_default_context(cafile=bundle) if bundle else httpx.create_ssl_context(trust_env=False)
+
+
+def origin_of(url: httpx.URL | str) -> str:
+    """The part of an address that says who receives a request: its scheme, host and port."""
+    parsed = httpx.URL(url)
+    return f"{parsed.scheme}://{parsed.netloc.decode()}"

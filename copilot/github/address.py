@@ -50,3 +50,9 @@ def hosted_repository(addresses: Iterable[str], env: Mapping[str, str]) -> Hoste
             continue
         return HostedRepository(api, found["owner"], found["name"])
     return None
+
+
+def named_site(env: Mapping[str, str]) -> str:
+    """The server that the user's variables name, else github.com."""
+    found = hosted_repository([f"https://{env.get('GH_HOST', '').strip() or PUBLIC_HOST}/owner/name"], env)
+    return found.site if found else f"https://{PUBLIC_HOST}"

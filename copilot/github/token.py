@@ -15,12 +15,15 @@ _GH_TIMEOUT_S = 10
 def find_token(keys: Keys, env: Mapping[str, str], host: str) -> str:
     """From the environment, the keyring or `gh`, in that order. Blocks."""
     names = VARIABLES if host == "github.com" else ("GH_ENTERPRISE_TOKEN", *VARIABLES)
-    token = next(filter(None, (env.get(name, "").strip() for name in names)), "") or _stored(keys) or _of_gh(env, host)
+    token = next(filter(None, (env.get(name, "").strip() for name in names)), "")
+    token = token or _stored(keys, host) or _of_gh(env, host)
     # Anything else cannot go in a header, and the error would quote it.
     return token if token.isascii() and token.isprintable() and " " not in token else ""
 
 
-def _stored(keys: Keys) -> str:
+def _stored(keys: Keys, host: str) -> str:
+    if (keys.address_of(NAME) or "https://github.com").partition("://")[2].removeprefix("api.") != host:
+        return ""
     with suppress(KeyringUnavailable):
         return (keys.in_keyring() if keys.places().get(NAME) == "keyring" else keys.in_file()).get(NAME, "")
     return ""

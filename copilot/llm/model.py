@@ -23,7 +23,7 @@ from copilot.llm.meter import Meter, counted_usage, prompt_tokens
 from copilot.llm.outgoing import Outgoing
 from copilot.llm.prices import cost_usd, listed_window_tokens
 from copilot.llm.providers import PROVIDERS, Provider
-from copilot.llm.remote import StoredKeys, remote_endpoint, require_key, stored_keys
+from copilot.llm.remote import StoredKeys, remote_endpoint, require_key, stored_keys, with_stored_key
 from copilot.llm.spans import reply_attributes, request_attributes
 from copilot.llm.transport import open_client
 from copilot.policy.redact import Redactor
@@ -53,6 +53,7 @@ class _Learnt:
     """What is slow to find out, and holds for the whole request."""
 
     keys: StoredKeys | None = None
+    remote: Endpoint | None = None
     calls_tools: bool | None = None
     asked_window: bool = False
     window_tokens: int | None = None
@@ -164,6 +165,8 @@ class Model:
         """The exchange, and its text as it comes."""
         self.require()
         stored = await self._stored_keys()
+        if not self.redactor.is_settled:
+            await asyncio.to_thread(self.redactor.settle)
         async with self._endpoint() as endpoint:
             request = self._outgoing.redacted(request, [endpoint.api_key, *stored.seen])
             if self.embedded:
@@ -230,15 +233,19 @@ class Model:
 
     async def _stored_keys(self) -> StoredKeys:
         if not self._learnt.keys:
-            wanted = self._provider if self._provider and not self._provider.key_variable(self.env) else None
-            self._learnt.keys = await asyncio.to_thread(stored_keys, self._keys, wanted)
+            if provider := self._provider:
+                endpoint = remote_endpoint(provider, self.choice.name, self.settings, self.env)
+                found = await asyncio.to_thread(with_stored_key, provider, endpoint, self._keys)
+                self._learnt.remote, self._learnt.keys = found
+            else:
+                self._learnt.keys = await asyncio.to_thread(stored_keys, self._keys, None)
         return self._learnt.keys
 
     @asynccontextmanager
     async def _endpoint(self) -> AsyncIterator[Endpoint]:
-        if self._provider:
-            endpoint = remote_endpoint(self._provider, self.choice.name, self.settings, self.env)
-            yield replace(endpoint, api_key=endpoint.api_key or (await self._stored_keys()).wanted)
+        await self._stored_keys()
+        if self._learnt.remote:
+            yield self._learnt.remote
             return
         file = self.choice.model_file(self.paths, self.cwd)
         async with self.server.serving(file, self.settings.model_idle_s, self.emit) as endpoint:

@@ -3,12 +3,12 @@
 import re
 from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import httpx
 
 from copilot.config.keys import KeyringUnavailable, Keys
-from copilot.config.network import checked_url
+from copilot.config.network import checked_url, origin_of
 from copilot.config.settings import Settings
 from copilot.core.errors import CopilotError, ModelError
 from copilot.llm.endpoint import Endpoint
@@ -18,8 +18,13 @@ _OLLAMA_PORT = 11434
 
 
 def remote_endpoint(provider: Provider, model: str, settings: Settings, env: Mapping[str, str]) -> Endpoint:
-    """With the key from the environment, if there is one there."""
+    """With the key from the environment, if there is one there for this address."""
     url, variable = _address(provider, settings, env), provider.key_variable(env)
+    advice = f"Check {variable}." if variable else f"Store a valid key with {provider.key_advice}."
+    # A `base_url` outlives the model that it was set for, so it does not decide where a provider's own key goes.
+    is_moved = settings.base_url and provider.key_variables and variable != "SHCO_API_KEY"
+    if is_moved and origin_of(url) not in (origin_of(provider.base_url), own_address(provider, env)):
+        variable, advice = None, _elsewhere(provider, url)
     api = settings.api if settings.api and provider.name in ("openai", "compatible") else provider.api
     start = {"ollama": "Run `ollama serve`", "compatible": "Start the model server"}
     moved = provider.url_variable if env.get(provider.url_variable) and not settings.base_url else "SHCO_BASE_URL"
@@ -32,8 +37,27 @@ def remote_endpoint(provider: Provider, model: str, settings: Settings, env: Map
         api=api,
         api_key=env[variable].strip() if variable else "",
         key_header=settings.anthropic_auth_header if api == "messages" else "authorization",
-        when_turned_away=f"Check {variable}." if variable else f"Store a valid key with {provider.key_advice}.",
+        when_turned_away=advice,
         headers={"anthropic-version": settings.anthropic_version} if api == "messages" else {},
+    )
+
+
+def own_address(provider: Provider, env: Mapping[str, str]) -> str:
+    """Where the provider's own tools would send its key."""
+    return origin_of(_address(provider, Settings(), env))
+
+
+def address_for_new_key(provider: Provider, settings: Settings, env: Mapping[str, str]) -> str | None:
+    """None for a server whose address is not set yet."""
+    if settings.base_url and not provider.hosted:
+        return origin_of(_address(provider, settings, env))
+    return own_address(provider, env) if provider.key_variables else None
+
+
+def _elsewhere(provider: Provider, url: httpx.URL) -> str:
+    return (
+        f"No key was sent, since none is for this address. To use {provider.name} itself, unset base_url and"
+        f" SHCO_BASE_URL. For this server, run `shco auth {provider.name} --address {origin_of(url)}`."
     )
 
 
@@ -64,8 +88,20 @@ def _ollama_address(host: str) -> httpx.URL:
 
 def require_key(provider: Provider, endpoint: Endpoint, keys: Keys) -> None:
     """A gateway at another address may need none."""
-    if endpoint.base_url == provider.base_url and not endpoint.api_key and provider.name not in keys.places():
-        raise ModelError(f"There is no key for {provider.name}.", hint=f"Run {provider.key_advice}.", code="no_key")
+    if endpoint.base_url == provider.base_url and not endpoint.api_key and not has_stored_key(provider, endpoint, keys):
+        problem = f"There is no key for {provider.name}"
+        if address := keys.address_of(provider.name):
+            problem += f" itself: the stored one is for {address}"
+        raise ModelError(f"{problem}.", hint=f"Run {provider.key_advice}.", code="no_key")
+
+
+def has_stored_key(provider: Provider, endpoint: Endpoint, keys: Keys) -> bool:
+    """For this address. A key with none is for a hosted provider's own, or else for the first that it is used with."""
+    if provider.name not in keys.places():
+        return False
+    here = origin_of(endpoint.base_url)
+    address = keys.address_of(provider.name)
+    return here == (address or (origin_of(provider.base_url) if provider.hosted else keys.bind(provider.name, here)))
 
 
 @dataclass(frozen=True)
@@ -94,3 +130,23 @@ def stored_keys(keys: Keys, provider: Provider | None) -> StoredKeys:
                 code="no_key",
             )
     return StoredKeys(found.get(provider.name, ""), tuple(found.values()))
+
+
+def with_stored_key(provider: Provider, endpoint: Endpoint, keys: Keys) -> tuple[Endpoint, StoredKeys]:
+    """Blocks on the keyring."""
+    if endpoint.api_key:
+        return endpoint, stored_keys(keys, None)
+    if has_stored_key(provider, endpoint, keys):
+        stored = stored_keys(keys, provider)
+        advice = f"Store a valid key with {provider.key_advice}."
+        if (here := origin_of(endpoint.base_url)) != origin_of(provider.base_url) and provider.hosted:
+            advice = f"Store a valid key with `shco auth {provider.name} --address {here}`."
+        return replace(endpoint, api_key=stored.wanted, when_turned_away=advice), stored
+    if provider.name in keys.places():
+        address = keys.address_of(provider.name) or origin_of(provider.base_url)
+        advice = (
+            f"The stored key was not sent, since it is for {address}. Change the address back, or run"
+            f" `shco auth {provider.name} --address {origin_of(endpoint.base_url)}`."
+        )
+        endpoint = replace(endpoint, when_turned_away=advice)
+    return endpoint, stored_keys(keys, None)

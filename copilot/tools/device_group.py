@@ -8,7 +8,7 @@ from typing import Any, Literal
 from pydantic import Field
 
 from copilot.core.errors import UsageError
-from copilot.core.events import Working
+from copilot.core.events import Note, Working
 from copilot.core.plan import Effect, Verdict
 from copilot.devices.agent import PASSWORD_VARIABLE
 from copilot.devices.agent.frames import Reply
@@ -210,7 +210,10 @@ async def device_provision(args: Provision, context: ToolContext) -> Action:
         reply = await agent.execute("provision", {"key": key})
         if args.remove:
             await keys.remove(board_id)
-        return _wifi(reply) | {"id": board_id, "stored": await keys.store(board_id, key) if key else None}
+        place = await keys.store(board_id, key) if key else None
+        if place == "file":
+            context.emit(Note("The board's key is kept unencrypted, in a file that only you can read."))
+        return _wifi(reply) | {"id": board_id, "stored": place}
 
     summary = "remove the key" if args.remove else "store a new key"
     return on_board(args, context, summary, risky("changes who can reach the board over Wi-Fi"), work)

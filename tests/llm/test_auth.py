@@ -7,6 +7,7 @@ import pexpect
 import pytest
 
 from copilot.config.keys import Keys
+from copilot.config.network import origin_of
 from copilot.core.errors import ModelError
 from copilot.llm.conversation import Message
 from tests.llm.turns import turn
@@ -28,7 +29,8 @@ def test_store_status_and_removal(machine):
     machine.env["GOOGLE_API_KEY"] = KEY
     status = machine.shco("auth")[1]
 
-    assert stored == (0, {"status": "success", "data": {"provider": "openai", "stored": "keyring"}})
+    data = {"provider": "openai", "stored": "keyring", "address": "https://api.openai.com"}
+    assert stored == (0, {"status": "success", "data": data})
     sources = {row["provider"]: row["source"] for row in status["data"]["keys"] if row["source"]}
     assert sources == {"openai": "keyring", "gemini": "GOOGLE_API_KEY"}
     assert KEY not in str(status) + machine.run("shco auth status").stdout
@@ -44,7 +46,7 @@ def test_a_typed_key_is_not_shown(machine):
         child.sendline(KEY)
         shown = child.read().decode()
 
-    assert "only you can read" in shown and KEY not in shown
+    assert "unencrypted" in shown and KEY not in shown
     assert Keys(machine.paths, machine.env, 60).in_file() == {"openai": KEY}
 
 
@@ -84,7 +86,7 @@ def test_choosing_a_hosted_model_says_what_is_missing(machine):
 
 def test_the_daemon_finds_the_callers_keyring(machine, fake_model):
     machine.env["SHCO_MODEL"] = "anthropic:small"
-    machine.shco("auth", "anthropic", input=KEY)
+    machine.shco("auth", "anthropic", "--address", fake_model.url, input=KEY)
     fake_model.will_say("It is a word.")
 
     machine.run(f"shco ask what is {KEY}")
@@ -96,7 +98,7 @@ def test_the_daemon_finds_the_callers_keyring(machine, fake_model):
 def test_every_stored_key_is_kept_out_of_prompts(remote, server, paths):
     for provider, backend in (("gemini", "fail"), ("anthropic", "Working"), ("openai", "Working")):
         env = use_keyring(paths.home, backend)
-        Keys(paths, env, 60).store(provider, f"{KEY}-{provider}")
+        Keys(paths, env, 60).store(provider, f"{KEY}-{provider}", origin_of(server.url))
     server.will_say("ok")
 
     said = Message(role="user", text=f"{KEY}-gemini {KEY}-anthropic {KEY}-openai")
@@ -107,22 +109,22 @@ def test_every_stored_key_is_kept_out_of_prompts(remote, server, paths):
 
 
 def test_a_keyring_that_hangs_is_given_up_on_and_the_environment_still_works(remote, server, paths):
-    Keys(paths, use_keyring(paths.home, "Working"), 60).store("openai", KEY)
+    Keys(paths, use_keyring(paths.home, "Working"), 60).store("openai", KEY, origin_of(server.url))
     env = use_keyring(paths.home, "Hanging")
     server.will_say("ok", "ok")
 
     with pytest.raises(ModelError, match="did not answer") as raised:
         turn(remote("openai", env=env, keyring_timeout_s=0.5))
-    turn(remote("openai", env=env | {"OPENAI_API_KEY": "from-the-shell"}))
+    turn(remote("openai", env=env | {"OPENAI_API_KEY": "from-the-shell", "OPENAI_BASE_URL": server.url}))
     turn(remote("compatible", env=env))
 
     assert "OPENAI_API_KEY" in raised.value.hint
     assert [each["Authorization"] for each in server.headers] == ["Bearer from-the-shell", None]
 
 
-def test_a_key_that_was_deleted_from_the_keyring(remote, paths):
+def test_a_key_that_was_deleted_from_the_keyring(remote, server, paths):
     env = use_keyring(paths.home, "Working")
-    Keys(paths, env, 60).store("openai", KEY)
+    Keys(paths, env, 60).store("openai", KEY, origin_of(server.url))
     Path(env["TEST_KEYRING"]).unlink()
 
     with pytest.raises(ModelError, match="no longer has") as raised:

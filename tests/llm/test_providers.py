@@ -3,6 +3,7 @@
 import asyncio
 import subprocess
 import sys
+from dataclasses import replace
 
 import pytest
 
@@ -35,7 +36,8 @@ def test_addresses(provider, env, expected):
     ("provider", "variable"),
     [(name, variable) for name, each in PROVIDERS.items() for variable in ("SHCO_API_KEY", *each.key_variables)],
 )
-def test_the_usual_variables(remote, server, provider, variable):
+def test_the_usual_variables(remote, server, provider, variable, monkeypatch):
+    monkeypatch.setitem(PROVIDERS, provider, replace(PROVIDERS[provider], base_url=server.url))
     server.will_fail(401, "Not key-for-tests.")
 
     with pytest.raises(ModelError, match=r"Not \[key\]") as raised:
@@ -63,7 +65,7 @@ def test_a_missing_key_is_known_beforehand(make_model, provider):
 
 def test_the_version_and_key_header_can_suit_a_gateway(remote, server):
     server.will_say("ok", "ok")
-    env = {"ANTHROPIC_API_KEY": "key-for-tests"}
+    env = {"SHCO_API_KEY": "key-for-tests"}
 
     turn(remote("anthropic", env=env))
     turn(remote("anthropic", env=env, anthropic_version="2023-06-01", anthropic_auth_header="x-api-key"))

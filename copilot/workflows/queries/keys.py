@@ -41,13 +41,16 @@ def status(query: Query) -> Outcome:
     _refuse_a_run(query)
     is_for_all = query.options["provider"].lower() in ("", "status")
     providers = list(_KEY_HOLDERS.values()) if is_for_all else [named_holder(query)]
-    places, lines, rows = keys_of(query).places(), [], []
+    keys = keys_of(query)
+    places, lines, rows = keys.places(), [], []
     for provider in providers:
         variable, stored = variable_of(provider, query.env), places.get(provider.name)
         source = variable or stored
         overridden = f" (over the key in the {stored})" if variable and stored else ""
-        lines.append(f"{provider.name:<11} {source or 'no key'}{overridden}")
-        rows.append({"provider": provider.name, "source": source, "stored": stored})
+        address = keys.address_of(provider.name)
+        notes = "" if variable else ", unencrypted" * (stored == "file") + (f", for {address}" if address else "")
+        lines.append(f"{provider.name:<11} {source or 'no key'}{overridden}{notes}")
+        rows.append({"provider": provider.name, "source": source, "stored": stored, "address": address})
     return Outcome("\n".join(lines), {"keys": rows})
 
 
