@@ -172,15 +172,16 @@ _shco_prepare_mark() {
 }
 
 _shco_precmd() {
-  local code=$?
+  # bash-preexec and starship run commands of their own first, and keep a copy of PIPESTATUS.
+  local code=$? word=${_-} stages="${BP_PIPESTATUS[*]-${STARSHIP_PIPE_STATUS[*]-${PIPESTATUS[*]-}}}"
   [[ -z $_shco_changed ]] || _shco_restore_options
   [[ $_shco_toolchain == "${PATH-}:${VIRTUAL_ENV-}:${CONDA_PREFIX-}:${JAVA_HOME-}:${NODE_ENV-}:${CC-}:${CXX-}" ]] ||
     _shco_write_environment
   if [[ -n $_shco_attached && -n $_shco_began && -z $_shco_asked ]] &&
     [[ $_shco_typed == [!^]* && $_shco_typed != *'!'* ]]; then
-    _shco_end "$code" "$_shco_typed"
+    _shco_end "$code" "$_shco_typed" "$stages" "$word"
   else
-    _shco_precmd_unusual "$code"
+    _shco_precmd_unusual "$code" "$stages" "$word"
   fi
   [[ ! -s $_shco_files.notice ]] || _shco_show_notices
   _shco_typed='' _shco_line='' _shco_began='' _shco_start_mark='' _shco_asked='' _shco_cwd=$PWD
@@ -199,7 +200,7 @@ _shco_precmd_unusual() {
     if [[ -z $command || $command == *'!'* || $command == '^'* ]] && ! _shco_is_hidden "$command"; then
       if _shco_read_history; then command=$_shco_recalled; fi
     fi
-    _shco_end "$code" "$command"
+    _shco_end "$code" "$command" "$2" "$3"
   fi
   [[ -n $_shco_attached ]] || { _shco_attach && _shco_wake_daemon; } || :
 }
@@ -249,20 +250,23 @@ _shco_attach() {
   (command sh "$_shco_root/tmux/record-pane.sh" "$_shco_python" "$SHCO_RUNTIME" &) </dev/null >/dev/null 2>&1
 }
 
+# Takes the exit code, the line, the exit codes of its last pipeline, and the last word of the last command that ran.
 _shco_end() {
   _shco_number=$((_shco_number + 1))
   [[ $2 == [![:space:]]* && ! -e $_shco_files.off ]] || return 0
   [[ -z $_shco_start_mark ]] || builtin printf '\e]133;D;%s;shco=%s:%s\a' "$1" "$_shco_id" "$_shco_number" >&2
   local ended=${EPOCHREALTIME:-${SECONDS}000001}
   ended=${ended/[!0-9]/}
-  _shco_last=(command "$_shco_number" "$1" "${_shco_began:-$ended}e-6" "${ended}e-6" "$_shco_cwd" "$2")
-  [[ $1${_shco_failed[0]-} == 0 ]] || _shco_track_failure "$1" "$2"
+  _shco_last=(command "$_shco_number" "$1" "${_shco_began:-$ended}e-6" "${ended}e-6" "$_shco_cwd" "$2" "${3-}" '')
+  [[ $1${_shco_failed[0]-} == 0 ]] || _shco_track_failure "$1" "$2" "${4-}"
   ((_shco_number % 256)) || _shco_trim_spool
-  _shco_report "${_shco_last[@]}"
+  { builtin printf '%s\0' shco2 "${_shco_last[@]}" >>"$_shco_spool"; } 2>/dev/null || :
 }
 
 _shco_track_failure() {
   if (($1 && $1 != 130)); then
+    # The word tells how far `a && b` got. One that came from a variable may be a secret.
+    if [[ $2 == *'&&'* && ($2 != *[\$\`]* || $2 == *"$3"*) ]]; then _shco_last[8]=$3; fi
     _shco_failed=("${_shco_last[@]}")
   elif [[ ${_shco_failed[5]-} == "$_shco_cwd" && ${_shco_failed[6]-} == "$2" ]]; then
     _shco_failed=()
@@ -290,6 +294,16 @@ _shco_recover_line() {
   fi
 }
 
+# Before 5.1 a paste arrives as if typed, so its further lines are still waiting in the terminal, and would be run.
+_shco_take_rest_of_paste() {
+  local modes rest
+  [[ -t 0 ]] && modes=$(command stty -g) || return 0
+  # With these, reading ends once the terminal has been silent for a tenth of a second.
+  rest=$(command stty -icanon -echo min 0 time 1 && LC_ALL=C command tr '\r' '\n') || :
+  command stty "$modes" || :
+  _shco_line=$_shco_line${rest:+$'\n'}$rest
+}
+
 # The first `history -s` of a line replaces that line's own entry. It is quoted if a later `echo !!` could run part of it.
 _shco_remember_request() {
   local pad trigger text character apostrophe="'\\''" backslash=\\
@@ -309,12 +323,13 @@ _shco_write_request() {
   _shco_asked=1
   _shco_make_folders
   [[ -n $_shco_line ]] || _shco_recover_line
+  ((_shco_version >= 501)) || _shco_take_rest_of_paste
   _shco_remember_request
   _shco_attach
   {
     # A daemon that was restarted since has not heard of these.
-    [[ -z ${_shco_failed[0]-} ]] || builtin printf '%s\0' shco1 "${_shco_failed[@]}"
-    [[ -z ${_shco_last[0]-} ]] || builtin printf '%s\0' shco1 "${_shco_last[@]}"
+    [[ -z ${_shco_failed[0]-} ]] || builtin printf '%s\0' shco2 "${_shco_failed[@]}"
+    [[ -z ${_shco_last[0]-} ]] || builtin printf '%s\0' shco2 "${_shco_last[@]}"
     builtin printf '%s\0' shco1 bash "$_shco_line" "$_shco_number"
     builtin compgen -A function -X '_*' || :
     builtin printf '\0'

@@ -15,6 +15,7 @@ _shco_load() {
   builtin typeset -g _shco_python=$1 _shco_root=${2:A:h:h} _shco_id=$$.$RANDOM$RANDOM
   builtin typeset -g _shco_line= _shco_command= _shco_cwd= _shco_began= _shco_attached= _shco_asked=
   builtin typeset -g _shco_number=0 _shco_status=0 _shco_failed_as= _shco_toolchain= _shco_marks= _shco_ticket=0
+  builtin typeset -g _shco_word= _shco_stages=
   builtin typeset -ga _shco_last _shco_failed _shco_options
   local state=${SHCO_HOME:+${SHCO_HOME:a}/state}
   builtin typeset -gx SHCO_SHELL=$_shco_id SHCO_RUNTIME=${state:-$HOME/.local/state/shell-copilot}/run-$HOST
@@ -122,11 +123,11 @@ _shco_preexec() {
 }
 
 _shco_precmd() {
-  _shco_status=$?
+  _shco_status=$? _shco_word=${_-} _shco_stages=${(j: :)pipestatus[@]}
   [[ -z ${_shco_options-} ]] || _shco_restore_options
   [[ $_shco_toolchain == "${PATH-}:${VIRTUAL_ENV-}:${CONDA_PREFIX-}:${JAVA_HOME-}:${NODE_ENV-}:${CC-}:${CXX-}" ]] || _shco_write_environment
   # An empty line reaches precmd too, still carrying the previous status.
-  [[ -z $_shco_command ]] || _shco_end "$_shco_status"
+  [[ -z $_shco_command ]] || _shco_end "$_shco_status" "$_shco_stages" "$_shco_word"
   # Tells the daemon that a command it handed back is over, even if Ctrl-C cut `??` short.
   [[ -z $_shco_asked ]] || _shco_report prompt 0 0 0 0 '' ''
   _shco_asked= _shco_line=
@@ -233,17 +234,20 @@ _shco_report_start() {
   done
 }
 
+# Takes the exit code, those of the last pipeline's stages, and the last word of the last command that ran.
 _shco_end() {
   [[ -z $_shco_marks || ! -t 2 ]] || builtin printf '\e]133;D;%s;shco=%s:%s\a' "$1" "$_shco_id" "$_shco_number" >&2
-  _shco_last=(command "$_shco_number" "$1" "$_shco_began" "$EPOCHREALTIME" "$_shco_cwd" "$_shco_command")
+  _shco_last=(command "$_shco_number" "$1" "$_shco_began" "$EPOCHREALTIME" "$_shco_cwd" "$_shco_command" "${2-}" '')
   if [[ $1 != 0 && $1 != 130 ]]; then
+    # The word tells how far `a && b` got. One that came from a variable may be a secret.
+    [[ $_shco_command != *'&&'* || ($_shco_command == *[\$\`]* && $_shco_command != *"${3-}"*) ]] || _shco_last[-1]=${3-}
     _shco_failed=("${_shco_last[@]}") _shco_failed_as=$_shco_cwd/$_shco_command
   elif [[ $_shco_failed_as == "$_shco_cwd/$_shco_command" ]]; then
     _shco_failed=()
   fi
   _shco_command=
   [[ $_shco_number != *00 ]] || _shco_trim_spool
-  _shco_report "${_shco_last[@]}"
+  { builtin printf '%s\0' shco2 "${_shco_last[@]}" >>|"$_shco_spool" || builtin : } 2>/dev/null
 }
 
 _shco_report() {
@@ -269,8 +273,8 @@ _shco_write_request() {
   _shco_attach
   { {
     # A daemon that was restarted since has not heard of these.
-    (( $#_shco_failed )) && builtin printf '%s\0' shco1 "${_shco_failed[@]}"
-    (( $#_shco_last )) && builtin printf '%s\0' shco1 "${_shco_last[@]}"
+    (( $#_shco_failed )) && builtin printf '%s\0' shco2 "${_shco_failed[@]}"
+    (( $#_shco_last )) && builtin printf '%s\0' shco2 "${_shco_last[@]}"
     builtin printf '%s\0' shco1 zsh "${_shco_line:-??}" $_shco_number "${(F)${(@k)functions:#_*}}"
     [[ -n $name ]] && (( $+functions[$name] )) && builtin functions -- $name
     builtin printf '%s\0' '' "${(@kv)aliases}"

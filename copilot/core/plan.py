@@ -95,6 +95,9 @@ class Rehearsal:
     created: tuple[str, ...] = ()
     changed: tuple[str, ...] = ()
     deleted: tuple[str, ...] = ()
+    # Why it could not be tried, as a clause.
+    obstacle: str = ""
+    tried_the_network: bool = False
 
 
 @dataclass(frozen=True)
@@ -107,6 +110,8 @@ class Plan:
     is_kept: bool = False
     rehearsal: Rehearsal | None = None
     grounds: Grounds = Grounds.CERTAIN
+    # A sentence that says what it might do a second time, outside the project.
+    repeats: str = ""
 
 
 @dataclass(frozen=True)

@@ -7,6 +7,7 @@ from contextlib import suppress
 
 # The exit codes that timeout(1) and shells give.
 TIMED_OUT, CANNOT_START, NOT_FOUND = 124, 126, 127
+PIPEFAIL = "set -o pipefail"
 
 
 def signal_group(leader: int, number: int = signal.SIGKILL) -> None:
@@ -23,3 +24,8 @@ def shell_exit_code(returncode: int) -> int:
 def own_command(*words: str) -> list[str]:
     """`shco` from this very installation, whatever PATH, PYTHONPATH and the current folder hold."""
     return [sys.executable, "-I", "-m", "copilot", *words]
+
+
+def exit_code_of(script: str, exit_code: int) -> int:
+    """Under pipefail, a stage that is ended because its reader has seen enough would pass for a failure."""
+    return 0 if exit_code == 128 + signal.SIGPIPE and f"({PIPEFAIL};" in script else exit_code

@@ -108,7 +108,7 @@ def parse(line: str) -> ParsedLine:
     return _Reader(line).read()
 
 
-def _tree_of(source: bytes) -> Node | None:
+def syntax_tree(source: bytes) -> Node | None:
     """The grammar takes quadratic time over some broken text, so a long line is fed to it only while there is time."""
     if len(source) <= _PIECE_BYTES:
         return Parser(_language()).parse(source).root_node
@@ -131,7 +131,7 @@ class _Reader:
         self._redirects: dict[int, list[tuple[str, Word]]] = {}
 
     def read(self) -> ParsedLine:
-        if (root := _tree_of(self._source)) is None or root.descendant_count > _MOST_NODES:
+        if (root := syntax_tree(self._source)) is None or root.descendant_count > _MOST_NODES:
             return ParsedLine(understood=False)
         self._parsed.understood &= not root.has_error
         pending = [(root, 0, _Streams())]

@@ -17,6 +17,8 @@ _TERMINAL = "it needs a terminal"
 _CREDENTIALS = "it needs credentials, which are hidden"
 _OUTSIDE = "it writes outside the project"
 _PRIVILEGES = "it needs privileges"
+# With one of these, the command itself goes beyond the project.
+REACHING_OUTSIDE = frozenset({NETWORK, _SERVICE, _PROCESSES, _DEVICE, _CREDENTIALS, _OUTSIDE, _PRIVILEGES})
 
 _PROGRAMS = {
     program: why

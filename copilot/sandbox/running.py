@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from copilot.config.rehearsal_settings import RehearsalSettings
-from copilot.core.processes import signal_group
+from copilot.core.processes import exit_code_of, signal_group
 from copilot.core.text import readable_size
 from copilot.core.waiting import happens
 from copilot.sandbox.gauge import Gauge, Reading
@@ -41,7 +41,7 @@ _IMPATIENT = {
 _BEGAN = "began"
 _WRAPPER = f"""echo {_BEGAN} >&2; ulimit -c 0; echo 1000 >/proc/self/oom_score_adj
 "$@" 2>&1; code=$?
-[ $code = 0 ] || cat /proc/net/snmp >&2
+cat /proc/net/snmp >&2
 exit $code"""
 
 
@@ -93,7 +93,7 @@ class Run:
                 report = await reporting
         if not self._stopped and not report.startswith(_BEGAN):
             raise why_it_did_not_start(report)
-        exit_code = process.returncode or 0
+        exit_code = exit_code_of(argv[-1], process.returncode or 0)
         output = await asyncio.to_thread(plain_text, self._output.value())
         return Ended(exit_code, output, self._stopped if exit_code else "", _counts_attempts(report))
 

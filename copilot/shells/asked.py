@@ -6,12 +6,13 @@ from dataclasses import dataclass, field
 
 from copilot.core.errors import CopilotError
 from copilot.policy.parse import parse
-from copilot.shells.spool import FORMAT_TAG, Record, parse_records
+from copilot.shells.spool import FIELDS_BY_TAG, FORMAT_TAG, Record, parse_records
 
 _LINE = re.compile(r"\s*\?\?(?P<auto>!)? ?(?P<text>.*)", re.S)
 # The form in which the hooks store a request that holds shell syntax.
 _QUOTED = re.compile(r""":'((?:[^\\'$`"\n]|\\[\\$`"n]|'\\'')*)'""")
-_RECENT = re.compile(rb"(?:%s\0command\0(?:[^\0]*\0){6}){0,2}" % FORMAT_TAG)
+_RECORD = b"|".join(rb"%s\0command\0(?:[^\0]*\0){%d}" % (tag, len(names) - 1) for tag, names in FIELDS_BY_TAG.items())
+_RECENT = re.compile(rb"(?:%s){0,2}" % _RECORD)
 _MOST_ALIAS_ROUNDS = 5
 
 

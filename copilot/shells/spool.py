@@ -1,18 +1,21 @@
-"""Reading what the hooks append: one file a shell, of records with eight NUL-ended fields."""
+"""Reading what the hooks append: one file a shell, of records made of a tag and NUL-ended fields."""
 
 import os
+import re
 import sys
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import BinaryIO, Literal
 
-from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic import BaseModel, ConfigDict, ValidationError, field_validator
 
 FORMAT_TAG = b"shco1"
 MAX_SPOOL_BYTES = 16_000_000
 _BLOCK_BYTES = 1 << 16
 _FIELDS = ("kind", "number", "exit_code", "began_s", "ended_s", "cwd", "command")
+# A shell keeps the hooks that it began with, so one that was opened before an upgrade still writes only the first kind.
+FIELDS_BY_TAG = {FORMAT_TAG: _FIELDS, b"shco2": (*_FIELDS, "stage_exit_codes", "last_word")}
 
 
 class Record(BaseModel):
@@ -25,6 +28,16 @@ class Record(BaseModel):
     ended_s: float
     cwd: str
     command: str
+    # Of the last pipeline that ran: the shell's `pipestatus`.
+    stage_exit_codes: tuple[int, ...] = ()
+    # The shell's `$_`, which tells how far `a && b` got.
+    last_word: str = ""
+
+    @field_validator("stage_exit_codes", mode="before")
+    @classmethod
+    def _split(cls, value: object) -> object:
+        """bash joins them with whatever the user's IFS begins with."""
+        return re.findall("[0-9]+", value) if isinstance(value, str) else value
 
     @property
     def duration_s(self) -> float:
@@ -35,13 +48,15 @@ def parse_records(data: bytes) -> tuple[list[Record], bytes]:
     """The whole records, and the start of one that is still being written. Damaged ones are skipped."""
     *fields, unfinished = data.split(b"\0")
     records, index = [], 0
-    while len(fields) - index > len(_FIELDS):
+    while index < len(fields):
         # A record cut short by a full disk runs straight into the tag of the next.
-        if fields[index].endswith(FORMAT_TAG):
+        if names := FIELDS_BY_TAG.get(fields[index][-len(FORMAT_TAG) :]):
+            values = fields[index + 1 : index + 1 + len(names)]
+            if len(values) < len(names):
+                break
             with suppress(ValidationError):
-                values = map(os.fsdecode, fields[index + 1 : index + 1 + len(_FIELDS)])
-                records.append(Record.model_validate(dict(zip(_FIELDS, values, strict=True))))
-                index += len(_FIELDS)
+                records.append(Record.model_validate(dict(zip(names, map(os.fsdecode, values), strict=True))))
+                index += len(names)
         index += 1
     return records, b"\0".join([*fields[index:], unfinished])
 

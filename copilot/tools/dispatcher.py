@@ -116,6 +116,7 @@ class Dispatcher:
             result = await run(replace(step, cwd=self.steps.cwd) if is_moved else step)
             if result.interrupted:
                 raise asyncio.CancelledError
+            self.gate.repeats.note_step(step, result, self.gate.scope(step))
             call.failure = "" if result.passed else f"exit code {result.exit_code}"
         if result.passed:
             output = self.trail.redactor.redact((result.output or "")[-4 * DEFAULT_TOKENS :])

@@ -17,6 +17,7 @@ from copilot.policy.parse import parse
 from copilot.policy.scope import READS, Scope
 from copilot.shells.asked import ShellNames
 from copilot.tools.permissions import Decision, Permissions
+from copilot.tools.repeats import Repeats
 from copilot.tools.steps import Steps
 
 
@@ -46,6 +47,7 @@ class Gate:
     production: Callable[[], str | None]
     # For a dry run: what the plan would do to the files.
     preview: Callable[[Plan], Awaitable[Rehearsal | None]] | None = None
+    repeats: Repeats = field(default_factory=Repeats)
     proposed: list[tuple[Plan, Verdict]] = field(default_factory=list)
 
     @property
@@ -103,6 +105,8 @@ class Gate:
         if not show:
             self.emit(Proposed(plan))
         leave = await self._ask(plan, verdict, may_be_kept=decision is not Decision.ASK)
+        if is_answer or opens:
+            self._permissions = self._permissions.confirmed()
         if opens:
             self._permissions = self._permissions.agreed_up_to(Effect.WRITE)
         return leave
@@ -110,10 +114,20 @@ class Gate:
     async def _weighed(self, plan: Plan, *, is_answer: bool, show: bool) -> tuple[Plan, Verdict]:
         verdict = await self._judge_plan(plan, self.permissions.ceiling(is_answer=is_answer))
         plan = self.permissions.weighed(plan, verdict.effect, is_answer=is_answer)
+        plan = replace(plan, repeats=await self._repeats(plan, verdict, is_answer=is_answer))
         if show:
             self.emit(Proposed(plan))
         self._put_on_record(plan, verdict)
         return plan, verdict
+
+    async def _repeats(self, plan: Plan, verdict: Verdict, *, is_answer: bool) -> str:
+        """The sandbox is only consulted where its answer decides whether the user is asked."""
+        if self.steps.walls or verdict.effect in (Effect.READ, Effect.FORBIDDEN):
+            return ""
+        decision = self.permissions.decide(plan, verdict.effect, is_answer=is_answer)
+        is_kept = decision is Decision.ASK_UNLESS_KEPT and self._is_always_allowed(plan)
+        may_rehearse = (decision is Decision.RUN or is_kept) and not self.dry_run
+        return await self.repeats.concern(plan, self.scope, may_rehearse=may_rehearse)
 
     async def refuse_if_forbidden(self, plan: Plan) -> None:
         verdict = await asyncio.to_thread(lambda: worst(READS, *map(self.judge, _as_judged(plan))))
@@ -134,7 +148,10 @@ class Gate:
             if answered.steps == plan.steps:
                 return Leave(plan, verdict, "user")
             # What the user typed needs no second key, unless it has become risky.
-            plan, earlier = replace(plan, steps=answered.steps, rehearsal=None, grounds=Grounds.CERTAIN), verdict
+            plan, earlier = (
+                replace(plan, steps=answered.steps, rehearsal=None, grounds=Grounds.CERTAIN, repeats=""),
+                verdict,
+            )
             verdict = await self._judge_plan(plan, None)
             self._put_on_record(plan, verdict)
             if verdict.effect <= max(earlier.effect, Effect.WRITE):

@@ -58,6 +58,10 @@ class Permissions:
         """For work that the request may not have asked for."""
         return replace(self, best_grounds=Grounds.GUESS)
 
+    def confirmed(self) -> Self:
+        """The user has agreed to a plan for it, so it is what the request meant."""
+        return replace(self, best_grounds=Grounds.CERTAIN)
+
     def against_limits(self, step: Step) -> Verdict:
         return worst(READS, *(limit(step) for limit in self.limits))
 
@@ -75,6 +79,6 @@ class Permissions:
         ceiling = self.ceiling(is_answer=is_answer)
         if ceiling is None:
             return Decision.ASK
-        if plan.grounds is Grounds.GUESS and not self.is_reviewed_later:
+        if (plan.grounds is Grounds.GUESS or plan.repeats) and not self.is_reviewed_later:
             return Decision.ASK
         return Decision.RUN if effect <= ceiling else Decision.ASK_UNLESS_KEPT

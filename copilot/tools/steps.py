@@ -14,6 +14,7 @@ from pathlib import Path
 
 from copilot.config.paths import Paths
 from copilot.core.plan import RunCommand, StepResult
+from copilot.core.processes import exit_code_of
 from copilot.ipc.caller import Answerer, Caller
 from copilot.panes.output import collected_output
 from copilot.policy.parse import parse
@@ -99,12 +100,14 @@ class Steps:
             )
         if done.ended_by == "interrupt":
             raise asyncio.CancelledError
-        return StepResult(done.exit_code, await asyncio.to_thread(plain_text, done.output), done.ended_by)
+        return StepResult(
+            exit_code_of(script, done.exit_code), await asyncio.to_thread(plain_text, done.output), done.ended_by
+        )
 
     async def run_in_shell(self, step: RunCommand) -> StepResult:
         """The user's shell runs it, so that `cd`, `export` and functions work."""
         exit_code, number = await self._caller.run_in_shell(step.command)
-        if exit_code == 0:
+        if exit_code_of(step.command, exit_code) == 0:
             return StepResult(0)
         shell_id = self._caller.request.shell_id
         output = await asyncio.to_thread(collected_output, self._paths, shell_id, number, step.command)

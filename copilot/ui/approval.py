@@ -107,6 +107,8 @@ class Approval:
 def _nobody_to_ask(plan: Plan, verdict: Verdict) -> Refused:
     what = f"this needs approval ({verdict.reason})" if verdict.effect > Effect.READ else "this needs approval"
     hint = "Run it from a terminal." if verdict.effect >= Effect.RISKY else "Run it from a terminal, or add --auto."
+    if plan.repeats:
+        what, hint = "running it again needs approval", "Ask from a terminal."
     if plan.grounds is Grounds.GUESS:
         what, hint = "this is a guess, which needs approval", "Ask from a terminal, or make the change yourself."
     return Refused(f"Not run: {what}, and there is no terminal to ask on.", hint=hint, code="needs_approval")

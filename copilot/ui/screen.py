@@ -76,6 +76,8 @@ class Screen:
                 self._show_answer(printable(text.replace("\r", "")), may_fold)
             case Proposed(plan):
                 lines = self._plan_lines(plan) + self._rehearsal_lines(plan.rehearsal)
+                if plan.repeats:
+                    lines.append(self.prose("yellow", plan.repeats))
                 if plan.grounds is Grounds.GUESS:
                     lines.append(self.prose("yellow", "This is a guess: check that it is what you meant."))
                 self._line("\n".join(lines))

@@ -18,15 +18,17 @@ from copilot.shells.spool import Record
 from copilot.terminal.plain import plain_text
 from copilot.workflows.answers import explain, propose_command
 from copilot.workflows.delegate import delegate
+from copilot.workflows.fix_request import fix_as_requested
 from copilot.workflows.fixed_plan import run_fixed_plan
-from copilot.workflows.fixing import fix
 from copilot.workflows.intent import NAMES_THE_BUILD, Intent, has_several_steps, intent_of, is_about_a_failure
 from copilot.workflows.preview import preview
 from copilot.workflows.recall import (
     command_just_failed,
+    failed_part,
     failed_record,
     files_changed_since,
-    recorded_failure,
+    note_as_run,
+    recorded_line,
     run_again,
 )
 from copilot.workflows.routes import routed
@@ -52,7 +54,8 @@ async def assist(session: Session) -> Outcome:
     if asks_what_broke(text):
         return await what_broke(session)
     just_failed = command_just_failed(session)
-    fresh = await recorded_failure(session, record) if record and just_failed else None
+    line = await recorded_line(session, record) if record and just_failed else None
+    fresh = line.failure if line else None
     error = plain_headline(fresh.error, fresh.cwd) if fresh and text else ""
     intent = intent_of(text, just_failed=just_failed, piped=bool(session.request.piped), error=error)
     # A failure that was left behind in another project is not what "fix the build" means here.
@@ -62,6 +65,8 @@ async def assist(session: Session) -> Outcome:
         return await _explain(session, record if record and is_about_a_failure(text, record.command, error) else None)
     if intent is Intent.COMMAND or has_several_steps(text):
         if await session.has_agent():
+            if fresh:
+                note_as_run(session, fresh)
             return await delegate(session, fresh, may_offer=True)
         if intent is Intent.COMMAND:
             return await _without_tools(session)
@@ -73,14 +78,15 @@ async def assist(session: Session) -> Outcome:
         message = f"It failed in {record.cwd}, which no longer exists."
         raise CopilotError(message, hint="Run the command again where it belongs, and then ask.", code="nothing_to_fix")
     is_stale = await asyncio.to_thread(files_changed_since, session, record)
-    return await fix(session, fresh or await recorded_failure(session, record), is_stale=is_stale)
+    failure = await failed_part(session, line or await recorded_line(session, record), is_stale=is_stale)
+    return await fix_as_requested(session, failure, is_stale=is_stale)
 
 
 async def _explain(session: Session, record: Record | None) -> Outcome:
     if session.request.piped:
         return await explain(session, None)
     if record:
-        return await explain(session, await recorded_failure(session, record))
+        return await explain(session, (await recorded_line(session, record)).failure)
     return await (delegate(session) if await session.has_agent() else explain(session, None))
 
 
@@ -105,7 +111,7 @@ async def _without_a_failure(session: Session) -> Outcome:
                 failure = await run_again(
                     session, failure, "No failure is on record. This shows what is wrong:", "Run it?"
                 )
-            return await fix(session, failure)
+            return await fix_as_requested(session, failure)
     if text and await session.has_agent():
         return await delegate(session, may_offer=True)
     if piped:

@@ -28,6 +28,7 @@ from copilot.tools.outputs import DEFAULT_TOKENS
 from copilot.tools.trail import Call
 from copilot.workflows.agents_work import Judge
 from copilot.workflows.answers import offer
+from copilot.workflows.recall import note_as_run
 from copilot.workflows.rehearsing import step_for
 from copilot.workflows.session import Session
 
@@ -69,6 +70,8 @@ async def resume(session: Session) -> Outcome:
             "That run needs a model that calls tools.", hint="Choose the model that began it.", code="no_agent"
         )
     steps.folder, steps.variables = Path(state.folder) if state.folder else None, state.variables
+    if state.check:
+        note_as_run(session, Failure(state.check.command, Path(state.check.cwd), 1, None))
     # One task is one undo, however often it was interrupted.
     earlier = (run for run in recent_runs(session.paths) if run.began_ns == state.run_began_ns and not run.undone_ns)
     session.dispatcher.journal.run = next(earlier, session.dispatcher.journal.run)

@@ -8,7 +8,7 @@ from copilot.context.incidents import Incident
 from copilot.core.outcome import Outcome
 from copilot.terminal.watch_mode import UNATTENDED
 from copilot.workflows.answers import explain
-from copilot.workflows.fixing import fix
+from copilot.workflows.fix_request import fix_as_requested
 from copilot.workflows.intent import NAMES_THE_BUILD, Intent, intent_of, is_about_a_failure
 from copilot.workflows.recall import files_changed_after
 from copilot.workflows.session import Session
@@ -47,7 +47,7 @@ async def _fix(session: Session, incident: Incident) -> Outcome:
     from copilot.workflows.flow.underway import Flows
 
     is_stale = await asyncio.to_thread(files_changed_after, session, incident.at_s)
-    outcome = await fix(session, incident.failure, is_stale=is_stale)
+    outcome = await fix_as_requested(session, incident.failure, is_stale=is_stale)
     if outcome.status != "success":
         return outcome
     await session.dispatcher.residents.get(Flows).put_right(incident)

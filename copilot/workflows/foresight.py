@@ -21,6 +21,7 @@ from copilot.assist.fix.remembered import entry_for
 from copilot.assist.fix.rules import fixes_for
 from copilot.assist.fix.situation import Situation
 from copilot.config.settings import load_settings
+from copilot.context.failed_part import failed_line
 from copilot.context.failure import Failure, last_failure
 from copilot.core.errors import CopilotError
 from copilot.core.workspace import Workspace
@@ -72,7 +73,7 @@ class Foresight(Resident):
         for ended in [known for known in self._latest if not is_running(known)]:
             del self._latest[ended]
             self._watched.pop(ended, None)
-        if record.exit_code or self._watched.get(shell_id) or shell_id in self._latest:
+        if record.exit_code or any(record.stage_exit_codes) or self._watched.get(shell_id) or shell_id in self._latest:
             work = self._take_in(shell_id, record, self._latest.get(shell_id))
             self._latest[shell_id] = asyncio.create_task(_logged(work))
 
@@ -105,7 +106,7 @@ class Foresight(Resident):
             is_again = record.cwd == watched.record.cwd and is_another_try(watched.failure, record.command.strip())
             if len(watched.since) > MOST_COMMANDS_BETWEEN or record.ended_s - watched.record.ended_s > LONGEST_GAP_S:
                 continue
-            if is_again and not record.exit_code:
+            if is_again and not record.exit_code and not last_failure([record]):
                 await asyncio.to_thread(self._learn, shell_id, watched)
             else:
                 kept.append(watched)
@@ -119,14 +120,21 @@ class Foresight(Resident):
 
     def _look_into(self, shell_id: str, record: Record) -> _Watched:
         output = collected_output(self.residents.paths, shell_id, record.number, record.command)
-        failure = Failure(record.command.strip(), Path(record.cwd), record.exit_code, output)
-        situation = self._situation(shell_id, failure)
-        watched = _Watched(record, replace(failure, output=output and failure.error.text), hash(output))
+        situation = self._situation(
+            shell_id, Failure(record.command.strip(), Path(record.cwd), record.exit_code, output)
+        )
+        with _executing_nothing():
+            scope = Scope(situation.workspace, situation.failure.cwd.resolve(), situation.env)
+            situation = replace(situation, failure=failed_line(record, output, scope, situation.names).failure)
+        failure, output = situation.failure, situation.failure.output
+        watched = _Watched(
+            record, replace(failure, output=output and failure.error.text, cut_output=None), hash(output)
+        )
         with _executing_nothing():
             watched.sources = _sources(situation)
         with _executing_nothing():
             # Only `??` brings the shell's aliases and functions, which an unknown word may be meant for.
-            if output is not None and record.exit_code != 127 and situation.env:
+            if output is not None and failure.exit_code != 127 and situation.env:
                 watched.fix = next(fixes_for(situation), None)
         return watched
 

@@ -113,6 +113,7 @@ _NEXT_STEP = re.compile(
     r"|start|generate|set|switch|cd|go|tag|test|update|put|configure)\b|然后|并且"
 )
 NAMES_THE_BUILD = re.compile(r"(?i)\b(?:build|compil|make\b|test)|构建|编译|测试")
+_NAMES_THE_FAILURE = re.compile(r"(?:it|pane|the (?:build|tests?))\b|(?:this|that)(?: \w+)?$")
 _FILLER = frozenset("the and for all with from this that files file run sudo not but was are".split())
 
 
@@ -135,6 +136,26 @@ def intent_of(request: str, *, just_failed: str | None, piped: bool = False, err
             return Intent.FIX
         return Intent.COMMAND if _LOCAL_FACT.search(text) and not _ABOUT_A_FAILURE.search(text) else Intent.EXPLAIN
     return Intent.FIX if just_failed or _ABOUT_A_FAILURE.search(text) else Intent.COMMAND
+
+
+def is_clearly_for_a_fix(request: str, failed: str) -> bool:
+    """An empty request, or one that tells us to fix the failure. To take any other for a fix is a guess."""
+    text = " ".join(request[:_READ_CHARS].lower().split())
+    for clause in re.split(r"[.?!,;:] |[。？！，]", text):
+        order = re.sub(r"^(?:please|just|now|can you|could you) ", "", clause)
+        if not (verb := _FIX.match(order)):
+            continue
+        # "Resolve example.com", "fix the typo in the README" and "make a list of what to run" are other work.
+        target = re.sub(r"^(?:get|make) ", "", order) if re.match("get |make ", order) else order[verb.end() :]
+        target = target.strip(" .!?")
+        if len(target) <= 1 or _NAMES_THE_FAILURE.match(target):
+            return True
+        is_short = len(target.split()) <= 4
+        if is_short and (NAMES_THE_BUILD.search(target) or _ABOUT_A_FAILURE.search(target)):
+            return True
+        if is_short and _shares_a_word(target, failed):
+            return True
+    return not text
 
 
 def _is_linked(text: str, failed: str, error: str) -> bool:

@@ -5,7 +5,7 @@ import re
 import time
 from collections.abc import Awaitable, Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from copilot.assist.fix.experiment import Trial
@@ -150,7 +150,8 @@ class Rehearser:
             return Trial(f"the sandbox could not be set up ({error.strerror or error})"), None
         seconds = (time.time_ns() - began_ns) / 1e9
         effects = await asyncio.to_thread(effects_of, stage.overlays[0], workspace)
-        return Trial(ended.stopped, ended.exit_code, ended.output, effects, stage, began_ns, seconds), ended
+        trial = Trial(ended.stopped, ended.exit_code, ended.output, effects, stage, began_ns, seconds)
+        return replace(trial, tried_the_network=ended.tried_the_network), ended
 
     def workspace_of(self, plan: Plan) -> Workspace:
         own, commands = self._session.workspace, _commands(plan)

@@ -25,6 +25,7 @@ from copilot.tools.serial_ports.attachment import Attachment
 from copilot.tools.serial_ports.reading import as_text, shareable
 from copilot.tools.serial_ports.saved_logs import decode_all
 from copilot.workflows.answers import explain
+from copilot.workflows.fix_request import guessing_unless_clear
 from copilot.workflows.serial_fix import fix_crash
 from copilot.workflows.session import Session
 
@@ -166,7 +167,8 @@ async def _fix(
 ) -> Outcome:
     session.dispatcher.gate.emit(Streamed(session.model.redactor.blank("\n".join(facts)) + "\n", may_fold=True))
     if isinstance(found, Decoded) and found.crash.kind != "brownout":
-        return await fix_crash(session, found, root, attachment)
+        with guessing_unless_clear(session, ""):
+            return await fix_crash(session, found, root, attachment)
     if found:
         raise CopilotError("No edit can be proposed for this.", hint="Take the step above.", code="not_fixed")
     raise CopilotError("There is no crash to fix.", hint="`shco serial log` shows the log.", code="nothing_to_fix")

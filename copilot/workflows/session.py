@@ -117,7 +117,8 @@ class Session:
     def report(self) -> dict[str, Any]:
         plans = [
             {"diagnosis": plan.diagnosis, "class": verdict.effect.label, "steps": list(map(step_data, plan.steps))}
-            | {"grounds": plan.grounds.label, "rehearsal": asdict(plan.rehearsal) if plan.rehearsal else None}
+            | {"grounds": plan.grounds.label, "repeats": plan.repeats or None}
+            | {"rehearsal": asdict(plan.rehearsal) if plan.rehearsal else None}
             for plan, verdict in self.dispatcher.gate.proposed
         ]
         return {

@@ -14,7 +14,7 @@ from copilot.core.errors import EXIT_FAILED, CopilotError
 from copilot.core.events import Streamed
 from copilot.core.outcome import Outcome
 from copilot.core.text import counted, shorten
-from copilot.workflows.recall import failed_record, recorded_failure
+from copilot.workflows.recall import failed_record, recorded_line
 from copilot.workflows.rehearsing import Rehearser
 from copilot.workflows.session import Session
 
@@ -35,7 +35,7 @@ async def what_broke(session: Session) -> Outcome:
     if not (record := failed_record(session)):
         hint = "Run the command that fails, and then ask again."
         raise CopilotError("There is no failed command to look into.", hint=hint, code="nothing_to_fix")
-    failure = await recorded_failure(session, record)
+    failure = (await recorded_line(session, record)).failure
     if not (session.workspace.at(failure.cwd).root / ".git").exists():
         message = "It failed outside a git repository, so there is no earlier version to compare with."
         raise CopilotError(message, hint="`??` looks for the fault itself.", code="no_history")

@@ -120,6 +120,18 @@ def test_with_history_and_comments_off(machine, fake_model):
     assert shell.run("echo a # b") == "a # b"
 
 
+@pytest.mark.parametrize("program", ["bash", *filter(None, [os.environ.get("OLD_BASH")])])
+@pytest.mark.parametrize("first_line", ["?? why this", "??\nwhy this"])
+def test_in_an_old_bash_the_rest_of_a_paste_belongs_to_the_request(machine, fake_model, program, first_line):
+    shell = machine.shell(program, after="((_shco_version < 501)) || _shco_version=500")
+    fake_model.will_say("An answer.")
+    shell.type(f"{first_line}\ntouch X\nit's $(touch X)\n" + "a long log\n" * 600 + "touch X")
+    assert "An answer." in shell.wait_for_prompt()
+    assert "why this\ntouch X\nit's $(touch X)\n" in fake_model.last_prompt
+    assert shell.run("echo ready") == "ready"
+    assert not (machine.project / "X").exists()
+
+
 @pytest.mark.skipif("OLD_BASH" not in os.environ, reason="OLD_BASH does not name a bash 3.2")
 def test_the_reduced_mode(machine, fake_model):
     shell = machine.shell(os.environ["OLD_BASH"])

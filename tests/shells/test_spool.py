@@ -59,3 +59,12 @@ def test_aliases_expand_as_in_the_shell():
     names = ShellNames(aliases={"g": "git", "st": "g status", "ls": "ls -F"})
     assert names.expand_aliases("st && ls g | \\g 'st'") == "git status && ls -F g | \\g 'st'"
     assert ShellNames(aliases={"\\g": "git"}).expand_aliases("\\g status") == "git status"
+
+
+def test_records_of_the_released_hooks_and_of_newer_ones_are_read_side_by_side():
+    newer = written(2, b"a | b").replace(b"shco1", b"shco2") + b"2:0\0b\0"
+    data = written(1, b"a") + newer + written(3, b"c")
+    for cut in range(len(data)):
+        records, rest = parse_records(data[:cut])
+        records += parse_records(rest + data[cut:])[0]
+        assert [(each.stage_exit_codes, each.last_word) for each in records] == [((), ""), ((2, 0), "b"), ((), "")]

@@ -1,6 +1,6 @@
 import pytest
 
-from copilot.workflows.intent import Intent, has_several_steps, intent_of, is_about_a_failure
+from copilot.workflows.intent import Intent, has_several_steps, intent_of, is_about_a_failure, is_clearly_for_a_fix
 from copilot.workflows.language import language_of
 
 AFTER_A_FAILURE = {
@@ -134,3 +134,41 @@ def test_piped_input_is_to_be_read():
 )
 def test_language(text, language):
     assert language_of(text) == language
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "",
+        "fix",
+        "fix the build",
+        "Please fix it.",
+        "fix this, and don't touch the tests",
+        "why is it red? fix it",
+        "make the tests pass",
+        "get it working",
+        "fix the lint errors",
+        "帮我修复",
+    ],
+)
+def test_the_forms_that_are_clearly_for_a_fix(text):
+    assert is_clearly_for_a_fix(text, "npm run lint")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "disk usage of this folder",
+        "walk me through the error",
+        "I don't understand this error",
+        "stash my changes",
+        "what does the debug flag do",
+        "how would you fix this",
+        "resolve example.com",
+        "fix the typo in the README",
+        "make a list of things to run",
+        "don't fix it",
+    ],
+)
+def test_any_other_is_a_guess(text):
+    assert not is_clearly_for_a_fix(text, "npm run lint")

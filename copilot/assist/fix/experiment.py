@@ -22,6 +22,7 @@ class Trial:
     stage: Stage | None = None
     began_ns: int = 0
     seconds: float = 0
+    tried_the_network: bool = False
 
     @property
     def passed(self) -> bool:
@@ -29,10 +30,11 @@ class Trial:
 
     def told(self, summary: str) -> Rehearsal:
         if self.obstacle:
-            return Rehearsal(None, f"not rehearsed: {self.obstacle}")
+            return Rehearsal(None, f"not rehearsed: {self.obstacle}", obstacle=self.obstacle)
         effects = self.effects
+        created, changed, deleted = map(tuple, (effects.created, effects.changed, effects.deleted))
         return Rehearsal(
-            self.passed, f"rehearsed: {summary}", *map(tuple, (effects.created, effects.changed, effects.deleted))
+            self.passed, f"rehearsed: {summary}", created, changed, deleted, tried_the_network=self.tried_the_network
         )
 
     def as_it_left_things(self) -> AbstractContextManager[None]:

@@ -20,7 +20,7 @@ from copilot.tools.panes.view import PaneView
 from copilot.tools.panes.watches import PaneWatches
 from copilot.workflows.answers import explain
 from copilot.workflows.delegate import delegate
-from copilot.workflows.fixing import fix
+from copilot.workflows.fix_request import fix_as_requested
 from copilot.workflows.intent import NAMES_THE_BUILD, Intent, intent_of, is_about_a_failure
 from copilot.workflows.panes.checking import PaneSteps
 from copilot.workflows.panes.wording import pane_mentioned, thing_asked_about
@@ -143,7 +143,7 @@ async def _fix(session: Session, view: PaneView, pane: Pane, failure: Failure) -
     if pane.tmux:
         session.note(f"A fix is checked by running `{shorten(failure.command, 50)}` again there.")
     session.hook_context = f"{session.hook_context}\nThe command runs in tmux pane {pane.id}.".strip()
-    outcome = await fix(session, failure)
+    outcome = await fix_as_requested(session, failure)
     await dispatcher.residents.get(PaneWatches).settle(pane)
     if steps.stayed_up_s and outcome.message.startswith("Fixed"):
         where = f" in {pane.label}" if pane.tmux else ""
