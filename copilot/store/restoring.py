@@ -3,6 +3,7 @@
 import os
 import stat
 import time
+from collections import defaultdict
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -42,12 +43,27 @@ def plan_restoration(checkpoints: Checkpoints, moves: Mapping[str, Move]) -> Res
             plan.unheld.append(name)
         else:
             plan.wanted[name] = target
+    _keep_what_cannot_move_back(moves, plan)
     for name, target in list(plan.wanted.items()):
         replaces_folder = target and not _is_folder(target) and _is_folder(moves[name][0])
         if replaces_folder and not _is_emptied(checkpoints, name, plan):
             del plan.wanted[name]
             plan.edited.append(name)
     return plan
+
+
+def _keep_what_cannot_move_back(moves: Mapping[str, Move], plan: Restoration) -> None:
+    """A file that was moved stays where it is if its old place is taken, or it would be in neither."""
+    places = defaultdict(list)
+    for name in plan.wanted:
+        if (left := moves[name][0]) and left.kind == "file":
+            places[left.content].append(name)
+    # The list grows as it is read, since one that stays may take the place of another.
+    for blocked in plan.edited:
+        target = moves[blocked][1]
+        for name in places.pop(target.content, ()) if target else ():
+            del plan.wanted[name]
+            plan.edited.append(name)
 
 
 def restore(checkpoints: Checkpoints, wanted: Mapping[str, FileState | None]) -> None:

@@ -78,3 +78,19 @@ def test_what_an_earlier_flow_generated_is_generated_again(machine, clones):
 
         assert machine.shco("flow", "--stage", "build")[1]["data"]["warnings"] == []
         assert machine.read("README.md") == text
+
+
+@pytest.mark.parametrize(
+    ("name", "script"),
+    [
+        ("README.md", "git update-index --skip-worktree README.md"),
+        ("lib/README.md", "git -c protocol.file.allow=always submodule -q add $(git remote get-url origin) lib"),
+    ],
+)
+def test_an_edit_that_git_status_does_not_show_is_put_back(machine, clones, name, script):
+    machine.configure(f'[flow]\nlint = "echo tidy > {name}"\n')
+    machine.run(script)
+    machine.write({name: "Mine.\n"})
+
+    assert "It is put back." in machine.run("shco flow --stage lint").stdout
+    assert machine.read(name) == "Mine.\n"

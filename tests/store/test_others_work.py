@@ -209,3 +209,11 @@ def test_an_edit_that_went_with_a_move_of_head_is_kept(repository):
 
     assert "your uncommitted version of a.txt" in repository.undo().message
     assert list(repository.versions("a.txt").values()) == ["mine"]
+
+
+def test_a_moved_file_stays_if_its_old_place_is_taken(project):
+    project.run("mv a.txt moved.txt")
+    project.sh("echo mine > a.txt")
+
+    assert sorted(project.undo().data["kept"]) == ["a.txt", "moved.txt"]
+    assert project.sh("cat a.txt moved.txt").split() == ["mine", "a"]

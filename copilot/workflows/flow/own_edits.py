@@ -4,6 +4,8 @@ import shlex
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
 
 from copilot.core.products import is_product
 from copilot.core.workspace import MAX_HELD_ENTRIES
@@ -30,62 +32,74 @@ class Fate:
 
 
 @dataclass(frozen=True)
+class Uncommitted:
+    # The repository or submodule that it is in, and that one's commit.
+    git: Repository
+    commit: str
+    name: str
+    is_tracked: bool
+
+    @property
+    def path(self) -> Path:
+        return self.git.cwd / self.name
+
+    def committed(self) -> bytes:
+        return self.git.contents_at(self.commit, [self.name]).get(self.name, b"") if self.is_tracked else b""
+
+
+@dataclass(frozen=True)
 class OwnEdits:
     """How things stood before one step. Its methods block."""
 
     journal: Journal
-    git: Repository
-    commit: str
     mark: dict[str, Change]
-    edited: set[str]
-    untracked: set[str]
+    # By their names in the journal.
+    files: dict[str, Uncommitted]
 
     @classmethod
     def before_a_step(cls, journal: Journal, git: Repository) -> "OwnEdits":
-        flags = ("--porcelain", "-z", "--no-renames", "--untracked-files=all", "--ignore-submodules=all")
-        entries = [entry for entry in git.ask("status", *flags).split("\0") if entry]
-        untracked = {entry[3:] for entry in entries if entry[0] == "?"}
-        edited = {entry[3:] for entry in entries} - untracked
         workspace = journal.checkpoints.workspace
-        own = [name for name in sorted(untracked) if not workspace.under_derived((git.cwd / name).parent)]
-        journal.also_held = {workspace.label(git.cwd / name) for name in (*edited, *own[:MAX_HELD_ENTRIES])}
-        return cls(journal, git, git.commit(), journal.mark(), edited, untracked)
+        found = sorted(_uncommitted(git), key=lambda file: not file.is_tracked)
+        own = (file for file in found if file.is_tracked or not workspace.under_derived(file.path.parent))
+        files = {workspace.label(file.path): file for file in islice(own, MAX_HELD_ENTRIES)}
+        journal.also_held = set(files)
+        return cls(journal, journal.mark(), files)
 
     def after_the_step(self, *, may_generate: bool) -> Fate:
         """Puts back what the step is known to have rewritten."""
-        changes = self.journal.run.changes
-        rewritten = self._rewritten()
+        changes, rewritten = self.journal.run.changes, self._rewritten()
+        # A deletion may be the user's, and an untracked file may be what their own build made.
         certain = {
             label
-            for label, name in rewritten.items()
-            # An untracked file may be what the user's own build made, and a deletion may be the user's.
-            if not changes[label].is_unsure and changes[label].after and (name in self.edited or not may_generate)
+            for label in rewritten
+            if not changes[label].is_unsure
+            and changes[label].after
+            and (self.files[label].is_tracked or not may_generate)
         }
         if certain:
             self.journal.go_back_to(self.mark, certain, keep_for_redo=False)
         put_back = certain - self.journal.changed_since(self.mark)
-        return Fate(sorted(put_back), sorted(rewritten.keys() - put_back))
+        return Fate(sorted(put_back), sorted(rewritten - put_back))
 
-    def _rewritten(self) -> dict[str, str]:
-        """Each file that no longer holds all of the user's edit, by its name in the journal and in git."""
-        checkpoints, changes = self.journal.checkpoints, self.journal.run.changes
-        labels = {checkpoints.workspace.label(self.git.cwd / name): name for name in self.edited | self.untracked}
-        suspects = self.journal.changed_since(self.mark) & changes.keys() & labels.keys()
+    def _rewritten(self) -> set[str]:
+        """The files that no longer hold all of the user's edit."""
+        run = self.journal.run
+        suspects = self.journal.changed_since(self.mark) & run.changes.keys() & self.files.keys()
         if not suspects:
-            return {}
-        committed = self.git.contents_at(self.commit, (labels[label] for label in suspects))
-        records = [
-            run.changes for run in runs_in(checkpoints) if run.is_flow and run.began_ns != self.journal.run.began_ns
-        ]
-        records, found = [*records, self.mark], {}
+            return set()
+        flows = (
+            other for other in runs_in(self.journal.checkpoints) if other.is_flow and other.began_ns != run.began_ns
+        )
+        records, found = [*(flow.changes for flow in flows), self.mark], set()
         for label in suspects:
-            change, earlier, name = changes[label], self.mark.get(label), labels[label]
+            change, earlier, file = run.changes[label], self.mark.get(label), self.files[label]
             before = earlier.after if earlier and earlier.before == change.before else change.before
-            base = committed.get(name, b"")
-            if not before or is_product(self.git.cwd / name) or self._is_generated(label, before, base, records):
+            if not before or is_product(file.path):
                 continue
-            if not _keeps_the_edit(base, self._content(before), self._content(change.after)):
-                found[label] = name
+            committed = file.committed()
+            is_intact = _keeps_the_edit(committed, self._content(before), self._content(change.after))
+            if not (is_intact or self._is_generated(label, before, committed, records)):
+                found.add(label)
         return found
 
     def _is_generated(self, label: str, state: FileState, committed: bytes, records: list[dict[str, Change]]) -> bool:
@@ -100,6 +114,20 @@ class OwnEdits:
     def _content(self, state: FileState | None) -> bytes:
         checkpoints = self.journal.checkpoints
         return checkpoints.read(state) if state and state.kind == "file" and checkpoints.holds(state) else b""
+
+
+def _uncommitted(git: Repository) -> Iterator[Uncommitted]:
+    flags = ("--porcelain", "-z", "--no-renames", "--untracked-files=all", "--ignore-submodules=all")
+    commit = git.commit()
+    for entry in filter(None, git.ask("status", *flags).split("\0")):
+        yield Uncommitted(git, commit, entry[3:], is_tracked=entry[0] != "?")
+    # Under --skip-worktree or --assume-unchanged, `git status` does not look.
+    for entry in filter(None, git.ask("ls-files", "-z", "-v").split("\0")):
+        if (entry[0] == "S" or entry[0].islower()) and (git.cwd / entry[2:]).exists():
+            yield Uncommitted(git, commit, entry[2:], is_tracked=True)
+    for folder in ((git.cwd / path).resolve() for path in git.submodule_paths()):
+        if git.cwd.resolve() in folder.parents and (folder / ".git").exists():
+            yield from _uncommitted(Repository(folder, git.env))
 
 
 def _keeps_the_edit(committed: bytes, before: bytes, after: bytes) -> bool:
