@@ -217,3 +217,16 @@ def test_a_moved_file_stays_if_its_old_place_is_taken(project):
 
     assert sorted(project.undo().data["kept"]) == ["a.txt", "moved.txt"]
     assert project.sh("cat a.txt moved.txt").split() == ["mine", "a"]
+
+
+def test_what_a_command_wrote_in_its_rehearsal_is_its_own(project):
+    journal = project.journal()
+    journal.expect(["a.txt"])
+    step = journal.begin_command("sh run.sh", project.root)
+    step.footprints[0].began_ns -= 60 * 10**9
+    project.sh("echo run > a.txt; echo mine > b.txt")
+    journal.end_step(step)
+
+    outcome = project.undo()
+
+    assert (outcome.data["restored"], outcome.data["unsure"]) == (["a.txt"], ["b.txt"])
