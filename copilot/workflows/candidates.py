@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import chain
 
 from copilot.assist.fix.experiment import Trial
 from copilot.assist.fix.fix import Fix
@@ -73,12 +74,15 @@ async def without_a_model(session: Session, failure: Failure) -> Iterator[Candid
     situation = session.situation(failure)
 
     def candidates() -> Iterator[Candidate]:
-        if is_settled_by_the_graph(situation):
-            yield from (Candidate(fix, "rule", "rule") for fix in fixes_for(situation))
-            return
-        yield from _remembered(session, failure) if session.dispatcher.settings.rehearsal.remember else ()
-        yield from [Candidate(foreseen, "rule", "rule")] if foreseen else ()
-        yield from (Candidate(fix, "rule", "rule") for fix in fixes_for(situation))
+        may_recall = session.dispatcher.settings.rehearsal.remember and not is_settled_by_the_graph(situation)
+        remembered = list(_remembered(session, failure)) if may_recall else []
+        yield from (candidate for candidate in remembered if not candidate.is_trusted)
+        # What a rule found before has the grounds that a rule gives it today, and is otherwise a last guess.
+        found_before = {candidate.identity: candidate for candidate in remembered if candidate.is_trusted}
+        for fix in chain([foreseen] if foreseen else (), fixes_for(situation)):
+            candidate = Candidate(fix, "rule", "rule")
+            yield replace(candidate, rung="memory") if found_before.pop(candidate.identity, None) else candidate
+        yield from found_before.values()
 
     return candidates()
 

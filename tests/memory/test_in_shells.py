@@ -4,8 +4,11 @@ from pathlib import Path
 
 import pytest
 
-from copilot.store.memory import Memory
+from copilot.assist.fix.remembered import error_key
+from copilot.context.failure import Failure
+from copilot.store.memory import Memory, Remedy, Remembered
 from tests.support.projects import fenced
+from tests.support.remotes import AMEND, CLONE, PUSHED_TOPIC
 from tests.support.terminal import wait_until
 
 BROKEN = {"Makefile": "all:\n\tcc -c a.c\n", "a.c": "int a = x;\nint b;\nint c;\n"}
@@ -67,7 +70,8 @@ def test_commands_by_hand_are_remembered(machine, shell_name, in_tmux):
         shell.run(line)
     shell.enter("??")
     shown = shell.answer("y")
-    assert "you fixed it this way before.\n  $ touch .tight && sh job\n  creates .tight\n  rehearsed:" in shown
+    assert "you fixed it this way before.\nThis assumes that what you did then" in shown
+    assert "  $ touch .tight && sh job\n  creates .tight\n  rehearsed:" in shown
     assert "✓ Fixed" in shell.wait_for_prompt()
 
 
@@ -83,8 +87,62 @@ def test_an_edit_by_hand_is_remembered(machine):
     wait_until(lambda: remembered(machine))
     machine.write(BROKEN)
     shell.run("make")
-    assert "✓ Fixed" in shell.run("??!")
+    shell.enter("??!")
+    assert "you fixed it this way before" in shell.answer("y")
+    assert "✓ Fixed" in shell.wait_for_prompt()
     assert machine.read("a.c") == MENDED
+
+
+def test_a_command_from_the_users_history_is_never_replayed_unasked(machine):
+    rows = machine.home / "rows"
+    reset = f"#!/bin/sh\n: >{rows}\n"
+    machine.write({"check": "test -e ../up || { echo 'fatal: it is down'; exit 1; }\n", "reset-db.sh": reset})
+    machine.run("git init -q; chmod +x reset-db.sh")
+    machine.shco("daemon", "start")
+    shell = machine.shell("bash")
+    shell.run("sh check")
+    shell.run("./reset-db.sh")
+    machine.run("touch ../up")
+    shell.run("sh check")
+    wait_until(lambda: remembered(machine))
+    machine.run(f"rm ../up; echo precious >{rows}")
+    machine.configure("agent = false\n[rehearsal]\nenabled = false\n")
+    shell.run("sh check")
+    shell.enter("??!")
+    assert "./reset-db.sh && sh check" in shell.answer("Enter")
+    shell.wait_for_prompt()
+    assert rows.read_text() == "precious\n"
+
+
+def stored_by_a_rule(machine, failed, remedy):
+    """For whatever error the command gives."""
+    Memory(machine.paths).save(Remembered(str(machine.project), ".", failed, "", "", "rule", remedy))
+
+
+def test_what_a_rule_found_before_is_only_as_sure_as_the_rules_are_today(machine):
+    machine.write({"Makefile": "build:\n\ttrue\n", "jun.csv": "1\n", ".git/HEAD": ""})
+    stored_by_a_rule(machine, "make biuld", Remedy(command="make build"))
+    stored_by_a_rule(machine, "cp july.csv out", Remedy(command="cp jun.csv out"))
+    shell = machine.shell("bash")
+    shell.run("make biuld")
+    shown = shell.run("??!")
+    assert "Remembered" in shown and "✓ Fixed" in shown
+    shell.run("cp july.csv out")
+    shell.enter("??!")
+    assert "$ cp jun.csv out" in shell.answer("Enter")
+    shell.wait_for_prompt()
+    assert not (machine.project / "out").exists()
+
+
+def test_a_remembered_pull_is_not_offered_for_an_amended_branch(machine):
+    machine.run(CLONE + PUSHED_TOPIC + AMEND)
+    shell = machine.shell("bash")
+    error = shell.run("git push")
+    key = error_key(Failure("git push", machine.project, 1, error), machine.project)
+    remedy = Remedy(command="git push", setup="git pull --rebase --autostash")
+    Memory(machine.paths).save(Remembered(str(machine.project), ".", "git push", key, "rejected", "hand", remedy))
+    shell.enter("??")
+    assert "--force-with-lease" in shell.answer("n")
 
 
 def test_a_remembered_fix_that_no_longer_passes_is_passed_over(machine):

@@ -1,9 +1,10 @@
 """Failures that have no safe fix. The user is told how things stand and what to do next, and no model is asked."""
 
-from copilot.assist.fix.git_calls import git_calls
-from copilot.assist.fix.git_wording import unfinished
+from copilot.assist.fix.git_calls import at_the_top, git_calls, is_credential_like
+from copilot.assist.fix.git_wording import listed, unfinished
 from copilot.assist.fix.rules.git_sync import why_there_is_no_fix
 from copilot.assist.fix.situation import Situation
+from copilot.git.graph import changed_paths
 
 _STOPPED = (
     r"^CONFLICT \(|[Uu]nmerged (?:files|paths)|needs merge|resolve your current index|mark them as resolved"
@@ -14,10 +15,28 @@ _STOPPED = (
 
 def advice(situation: Situation) -> str | None:
     """The state, and on a second line the next step. It asks git, so it belongs in a thread."""
-    return _stopped_half_way(situation) or why_there_is_no_fix(situation)
+    return _stopped_half_way(situation) or why_there_is_no_fix(situation) or _secrets_in_reach(situation)
 
 
 def _stopped_half_way(situation: Situation) -> str | None:
     call = next((call for call, _, _ in git_calls(situation)), None)
     is_about_it = situation.said(_STOPPED if call else r"<{7}|conflict marker")
     return unfinished(situation.git(call)) if is_about_it else None
+
+
+def _secrets_in_reach(situation: Situation) -> str | None:
+    """The obvious cures, `git add .` and `git add -f`, would commit them."""
+    for call, subcommand, operands in git_calls(situation, "commit", "add"):
+        git = at_the_top(situation.git(call))
+        if subcommand.text == "add" and situation.said(r"ignored by one of your \.gitignore"):
+            names = [word.text for word in operands if is_credential_like(call.cwd / word.text)]
+            if names:
+                return f"git ignores {listed(names)}, which may hold credentials.\nLeave that out, and add the rest."
+        if subcommand.text == "commit" and situation.said(r"^no(?:thing| changes) added to commit"):
+            names = [name for name in changed_paths(git) if is_credential_like(git.cwd / name)]
+            if names:
+                return (
+                    f"Nothing is staged, and {listed(names)} may hold credentials.\n"
+                    "`git add` by name what you mean to commit, and list the rest in .gitignore."
+                )
+    return None

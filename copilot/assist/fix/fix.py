@@ -34,6 +34,12 @@ class Fix:
     def with_edits(self, edits: Sequence[EditFile]) -> "Fix":
         return replace(self, edit=edits[0] if edits else None, more_edits=tuple(edits[1:]))
 
+    def assuming(self, what: str, *, unless: object = False) -> "Fix":
+        """As a guess, which says what it takes for granted."""
+        if unless:
+            return self
+        return replace(self, diagnosis=f"{self.diagnosis} This assumes that {what}.".lstrip(), grounds=Grounds.GUESS)
+
     @property
     def line(self) -> str:
         if not self.setup:

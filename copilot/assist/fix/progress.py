@@ -11,7 +11,7 @@ from copilot.assist.fix.repair import Unusable
 from copilot.assist.fix.situation import Situation
 from copilot.context.digest import plain_headline
 from copilot.context.errors import Kind
-from copilot.core.plan import EditFile
+from copilot.core.plan import EditFile, Grounds
 from copilot.policy.parse import parse
 
 _MASKS_FAILURE = re.compile(
@@ -68,7 +68,9 @@ def made_progress(before: Situation, after: Situation, fix: Fix, *, by_model: bo
     """Whether a fix that did not end in a pass has at least got past the error that it was meant for."""
     old, new = before.failure.error, after.failure.error
     if not fix.edit:
-        if by_model or fix.needs_proof:
+        # Any other program fails in another way, so a guess at which one was meant has to pass.
+        is_another_program = fix.grounds is Grounds.GUESS and before.failure.exit_code == 127 and not fix.setup
+        if by_model or fix.needs_proof or is_another_program:
             return False
         unknown = before.failure.output is None or after.failure.output is None
         return unknown or old.headline != new.headline

@@ -23,6 +23,8 @@ _INCIDENTAL = re.compile(
 )
 # A process's number means nothing the next time.
 _OF_THE_MOMENT = re.compile(r"\bkill\b[^&;|]*\s\d+")
+_BY_HAND = "what you did then was the cure, and is safe to do again"
+_ASSUMPTION = re.compile(r" ?This assumes that [^\n]*")
 
 
 def error_key(failure: Failure, root: Path) -> str:
@@ -42,7 +44,7 @@ def entry_for(failure: Failure, fix: Fix, finder: str, workspace: Workspace, red
     if any(redactor.redact(text) != text or re.search("[\ud800-\udfff]", text) for text in texts):
         return None
     folder = os.path.relpath(fix.folder.resolve(), workspace.root) if fix.folder else None
-    diagnosis = redactor.redact(fix.diagnosis)
+    diagnosis = redactor.redact(_ASSUMPTION.sub("", fix.diagnosis))
     remedy = Remedy(diagnosis=diagnosis, command=fix.command, setup=fix.setup, folder=folder, patches=patches)
     error = shorten(redactor.redact(plain_headline(failure.error, failure.cwd)), 200)
     key = error_key(failure, workspace.root)
@@ -50,7 +52,7 @@ def entry_for(failure: Failure, fix: Fix, finder: str, workspace: Workspace, red
 
 
 def recollections(entries: list[Remembered], failure: Failure, workspace: Workspace) -> Iterator[tuple[Fix, str]]:
-    """Each with its finder. Those for this very command come first."""
+    """Each is a guess, and comes with its finder. Those for this very command come first."""
     key, folder = error_key(failure, workspace.root), _folder(failure, workspace)
     for entry in sorted(entries, key=lambda entry: (entry.command != failure.command, entry.error_key != key)):
         is_same_error = bool(key) and entry.error_key == key
@@ -62,6 +64,7 @@ def recollections(entries: list[Remembered], failure: Failure, workspace: Worksp
         else:
             fix = _fix_of(entry, failure.command, workspace) if is_same_error and carries_over and entry.error else None
         if fix:
+            fix = fix.assuming(_BY_HAND if entry.finder == "hand" else "the cause is the same as it was then")
             yield replace(fix, needs_proof=not (is_same_error and is_same_command)), entry.finder
 
 

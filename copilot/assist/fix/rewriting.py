@@ -26,4 +26,5 @@ def rewritten(situation: Situation, rewrites: Iterable[Rewrite]) -> Iterator[Fix
             typed = situation.typed(call.words[0], call.words[-1])
             if situation.said(rewrite.error) and (text := re.sub(rewrite.old, rewrite.new, typed, count=1)) != typed:
                 line = situation.with_span(call.words[0], call.words[-1], text)
-                yield Fix(rewrite.diagnosis, line, needs_proof=rewrite.needs_proof)
+                fix = Fix(rewrite.diagnosis, line, needs_proof=rewrite.needs_proof)
+                yield fix.assuming("you meant it that way", unless=not rewrite.needs_proof)

@@ -23,6 +23,20 @@ def closest(typed: str, names: Iterable[str], *, favoured: Collection[str] = ())
     return next(iter(_within_reach(typed, names, favoured)), None)
 
 
+def is_sure_slip(typed: str, name: str, names: Iterable[str]) -> bool:
+    """One slip inside a word, with no other name as near. `deploy-us` is no slip for `deploy-uk`, nor `a` for `b`."""
+    typed_words, words = words_of(typed), words_of(name)
+    if "".join(typed_words) == "".join(words):
+        return True
+    differing = [pair for pair in zip(typed_words, words, strict=False) if pair[0] != pair[1]]
+    if distance(typed.lower(), name.lower()) > 1 or len(typed_words) != len(words) or len(differing) != 1:
+        return False
+    one, other = differing[0]
+    is_slip = len(other) > 3 or (len(other) == 3 and is_slip_of_the_finger(one, other))
+    rivals = (rival for rival in _within_reach(typed, names, ()) if rival != name)
+    return is_slip and not one.isdigit() and all(distance(typed.lower(), rival.lower()) > 1 for rival in rivals)
+
+
 def _within_reach(typed: str, names: Iterable[str], favoured: Collection[str]) -> list[str]:
     allowed = 1 if len(typed) <= 4 else 2
     lowered = typed.lower()

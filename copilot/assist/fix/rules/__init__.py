@@ -1,9 +1,10 @@
 """The first rung: fixes that need no model. A rule reads the error and the project, and changes nothing."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
 
 from copilot.assist.fix.fix import Fix
+from copilot.assist.fix.grounds import Rule, weighed
 from copilot.assist.fix.rules import (
     advice,
     archives,
@@ -53,8 +54,6 @@ from copilot.assist.fix.rules import (
 )
 from copilot.assist.fix.situation import Situation
 
-Rule = Callable[[Situation], Iterator[Fix]]
-
 # The surer explanations come first: a program that is in the venv is no typo, however near another one is.
 RULES: tuple[Rule, ...] = (
     programs.pasted_prompt,
@@ -94,10 +93,9 @@ RULES: tuple[Rule, ...] = (
     git_state.git_needs_a_flag,
     git_state.not_in_the_repository,
     git_state.remote_or_branch_differs,
-    git_state.work_not_recorded,
+    git_state.files_not_tracked,
+    git_state.merge_not_concluded,
     git_state.untracked_file_in_the_way,
-    git_state.identity_unknown,
-    git_state.local_remote_moved,
     git_state.detached_head,
     git_state.conflict_settled_as_asked,
     subcommands.mistyped_make_target,
@@ -122,7 +120,6 @@ RULES: tuple[Rule, ...] = (
     utilities.name_for_find,
     utilities.member_of_a_zip,
     toolchain_slips.usual_toolchain_slip,
-    toolchain_slips.several_mains,
     toolchain_slips.form_of_a_test_name,
     line_variables.variable_not_passed,
     go_modules.go_command,
@@ -159,7 +156,6 @@ RULES: tuple[Rule, ...] = (
     documented.documented_variable,
     environment.variable_in_the_way,
     environment.not_on_a_search_path,
-    environment.library_without_its_link,
     environment.jar_not_on_the_class_path,
     project_state.stale_cmake_cache,
     project_state.stale_build_products,
@@ -170,6 +166,7 @@ RULES: tuple[Rule, ...] = (
     git_state.mistyped_tracked_path,
     paths.unquoted_path,
     elsewhere.path_written_otherwise,
+    paths.renamed_path,
     paths.mistyped_path,
     paths.missing_output_directory,
     paths.missing_folder_for_git,
@@ -180,7 +177,6 @@ RULES: tuple[Rule, ...] = (
     paths.reads_from_another_folder,
     project_state.not_generated_yet,
     paths.missing_directory,
-    paths.missing_database_directory,
     git.branch_not_fetched,
     git_state.history_not_fetched,
     out_of_date.submodule_behind,
@@ -194,7 +190,6 @@ RULES: tuple[Rule, ...] = (
     misspelt_words.value_of_the_program,
     by_products.not_formatted,
     by_products.workspace_not_built,
-    by_products.precompiled_header_behind,
     documented.documented_step,
     documented.documented_form,
     mechanical_edits.spaces_for_a_tab,
@@ -256,4 +251,4 @@ def fixes_for(situation: Situation) -> Iterator[Fix]:
         # Names from a log can be too long for a path, or lead into a folder that cannot be read,
         # and a line that a log names may no longer be there.
         with suppress(OSError, ValueError, IndexError):
-            yield from rule(situation)
+            yield from weighed(rule, situation)

@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator
 
 from copilot.assist.fix.fix import Fix
+from copilot.assist.fix.grounds import certain
 from copilot.assist.fix.situation import Situation
 from copilot.assist.fix.steps import is_own_task, is_plain_step, undoes_work
 from copilot.context import project
@@ -35,12 +36,14 @@ def _as_command(situation: Situation, text: str) -> str:
     return f"{runner}{space}{rest}" if runner else ""
 
 
+@certain
 def step_named_by_the_error(situation: Situation) -> Iterator[Fix]:
     for match in re.finditer(_ADVICE, situation.failure.error.text):
         command = _as_command(situation, match[1] or _PROSE.sub("", match[2]))
         is_replacement = situation.said(_REPLACES) and _is_same_program(situation, command)
         if command and command != situation.command and is_own_task(situation, command) and not is_replacement:
-            yield Fix("The error names a step that has to come first.", situation.command, command)
+            fix = Fix("The error names a step that has to come first.", situation.command, command)
+            yield fix.assuming("you want all that it does", unless=not undoes_work(command))
 
 
 def _spelled_out(situation: Situation) -> list[str]:

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from copilot.assist.fix.fix import Fix
+from copilot.assist.fix.grounds import certain
 from copilot.assist.fix.situation import Invocation, Situation
 
 _MAGIC = {
@@ -32,6 +33,7 @@ def _opener_for(file: Path) -> str | None:
     return "tar" if is_tar else opener
 
 
+@certain
 def wrong_tool_for_the_archive(situation: Situation) -> Iterator[Fix]:
     for call in situation.running(*_OPENERS):
         mode = call.arguments[0] if call.program == "tar" and call.arguments else "x"
@@ -48,6 +50,7 @@ def wrong_tool_for_the_archive(situation: Situation) -> Iterator[Fix]:
         yield Fix(f"{files[0]} is opened with {opener}, not {call.program}.", line, setup)
 
 
+@certain
 def tar_flags(situation: Situation) -> Iterator[Fix]:
     for call in situation.running("tar"):
         if len(call.words) < 3 or not re.fullmatch(r"-?[a-zA-Z]+", (flags := call.words[1]).text):
@@ -61,7 +64,8 @@ def tar_flags(situation: Situation) -> Iterator[Fix]:
                 situation.with_word(flags, re.sub("[zjJ]", "", flags.text)),
             )
         if not re.search("[cxtru]", letters) and (call.cwd / archive.text).is_file():
-            yield Fix("tar has to be told to extract.", situation.with_word(flags, f"-x{letters}"))
+            fix = Fix("tar has to be told to extract.", situation.with_word(flags, f"-x{letters}"))
+            yield fix.assuming("you want it unpacked here")
         elif "-f" not in call.arguments and not letters.endswith("f") and (flags.text[0] == "-" or "f" not in letters):
             yield Fix(
                 "The archive's name has to follow -f.", situation.with_word(flags, f"-{letters.replace('f', '')}f")
@@ -72,10 +76,11 @@ def tar_flags(situation: Situation) -> Iterator[Fix]:
             and re.search(r"\.t(?:ar|gz)", (last := call.words[3]).text)
             and not (call.cwd / last.text).exists()
         ):
-            yield Fix(
+            fix = Fix(
                 "The archive's name comes first.",
                 situation.with_span(archive, last, shlex.join([last.text, archive.text])),
             )
+            yield fix.assuming(f"{last.text} is the archive to make")
         yield from _member_meant(situation, call)
 
 
@@ -83,17 +88,19 @@ def _member_meant(situation: Situation, call: Invocation) -> Iterator[Fix]:
     missing = situation.all_said(r"tar: (.+): Not found in archive")
     for word in (word for word in call.words[3:] if word.text in missing):
         if (call.cwd / word.text).is_dir() and word == call.words[-1]:
-            yield Fix(
+            fix = Fix(
                 "The folder to extract into follows -C.",
                 situation.with_span(word, word, f"-C {shlex.quote(word.text)}"),
             )
+            yield fix.assuming(f"{word.text} is where it should go")
         try:
             with tarfile.open(call.cwd / call.words[2].text) as archive:
                 names = [member.name for member, _ in zip(archive, range(20_000), strict=False)]
         except (tarfile.TarError, EOFError):
             return
         if len(found := [name for name in names if name.endswith(f"/{word.text.strip('/')}")]) == 1:
-            yield Fix(f"In the archive it is {found[0]}.", situation.with_word(word, found[0]))
+            fix = Fix(f"In the archive it is {found[0]}.", situation.with_word(word, found[0]))
+            yield fix.assuming("you meant that one")
 
 
 def patch_does_not_apply(situation: Situation) -> Iterator[Fix]:
@@ -113,6 +120,7 @@ def patch_does_not_apply(situation: Situation) -> Iterator[Fix]:
                 )
 
 
+@certain
 def nested_folder_for_unzip(situation: Situation) -> Iterator[Fix]:
     for call in situation.running("unzip") if situation.said("cannot create extraction directory") else ():
         if (folder := call.value_of("-d")) and not os.path.lexists(call.cwd / folder):

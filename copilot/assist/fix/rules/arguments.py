@@ -6,6 +6,7 @@ import shlex
 from collections.abc import Iterator
 
 from copilot.assist.fix.fix import Fix
+from copilot.assist.fix.grounds import certain
 from copilot.assist.fix.situation import Situation
 from copilot.assist.fix.source import Source
 from copilot.assist.fix.spelling import meant
@@ -23,6 +24,7 @@ _CHOICES = (
 )
 
 
+@certain
 def option_in_the_wrong_place(situation: Situation) -> Iterator[Fix]:
     """A program's own options go before its subcommand, and the subcommand's after it."""
     rejected = situation.said(_REJECTED_OPTION)
@@ -47,6 +49,7 @@ def option_in_the_wrong_place(situation: Situation) -> Iterator[Fix]:
                 yield Fix(f"{rejected[1]} belongs on the other side of the subcommand.", line, needs_proof=True)
 
 
+@certain
 def option_kept_by_npm(situation: Situation) -> Iterator[Fix]:
     for call in situation.running("npm"):
         options = [
@@ -97,6 +100,7 @@ def slashes_in_sed(situation: Situation) -> Iterator[Fix]:
                 )
 
 
+@certain
 def pattern_for_the_program(situation: Situation) -> Iterator[Fix]:
     """The shell expanded, or refused, what was meant for the program."""
     refused = situation.said(r"no matches found: (.+)")
@@ -171,6 +175,7 @@ def mistyped_crate(situation: Situation) -> Iterator[Fix]:
                 yield Fix(f"The package is called {name}.", situation.with_word(word, name))
 
 
+@certain
 def wrong_interpreter(situation: Situation) -> Iterator[Fix]:
     for call in situation.running("sh", "bash", "python", "node"):
         for script in call.operands("-m", "-c", "-e")[:1]:

@@ -7,11 +7,11 @@ from itertools import islice
 from pathlib import Path
 
 from copilot.assist.fix.fix import Fix
+from copilot.assist.fix.grounds import certain
 from copilot.assist.fix.rules.resources import DAMAGED, code_involved, named_files
 from copilot.assist.fix.situation import Situation
 from copilot.assist.fix.source import language_of
 from copilot.assist.fix.steps import is_another_task, tasks
-from copilot.context.errors import Kind
 from copilot.context.project import json_table, make_targets, makefile, package_manager, package_section
 from copilot.core.files import read_text_or_empty
 
@@ -93,6 +93,7 @@ def _is_binary(file: Path) -> bool:
     return os.path.isfile(file) and not language_of(file) and not read_text_or_empty(file).startswith("#!")
 
 
+@certain
 def not_formatted(situation: Situation) -> Iterator[Fix]:
     for call in situation.invocations[-1:]:
         typed = situation.typed(call.words[0], call.words[-1])
@@ -103,9 +104,10 @@ def not_formatted(situation: Situation) -> Iterator[Fix]:
                 )
     if situation.said(r"(?i)formatt|\bgofmt|\bfmt\b|^Diff in|code style|trailing white ?space|fixable"):
         for step in [step for step, _ in tasks(situation) if _FORMATS.search(step)][:2]:
-            yield Fix(
+            fix = Fix(
                 "The code has not been formatted.", situation.command, step + _restaging(situation), needs_proof=True
             )
+            yield fix.assuming(f"`{step}` is how to do it")
 
 
 def _restaging(situation: Situation) -> str:
@@ -117,6 +119,7 @@ def _restaging(situation: Situation) -> str:
     return f" && git add {' '.join(map(situation.spell, files))}" if 0 < len(files) <= 30 else ""
 
 
+@certain
 def workspace_not_built(situation: Situation) -> Iterator[Fix]:
     """One package of a monorepo is imported by the file that its build makes."""
     missing = situation.said(r"Cannot find (?:package|module) '(?:[^']*node_modules/)?((?:@[\w.-]+/)?[\w.-]+)")
@@ -127,14 +130,3 @@ def workspace_not_built(situation: Situation) -> Iterator[Fix]:
         if is_the_one and "build" in package_section(manifest, "scripts"):
             step = f"npm run build --prefix {situation.spell(manifest.parent)}"
             yield Fix(f"{missing[1]} has not been built.", situation.command, step, needs_proof=True)
-
-
-def precompiled_header_behind(situation: Situation) -> Iterator[Fix]:
-    """gcc takes x.h.gch for x.h without comparing them."""
-    if situation.failure.error.kind is not Kind.BUILD:
-        return
-    for header in [file for file in situation.files if file.suffix in (".h", ".hpp")][:2000]:
-        compiled = header.with_name(f"{header.name}.gch")
-        if compiled.is_file() and compiled.stat().st_mtime <= header.stat().st_mtime:
-            diagnosis = f"{compiled.name} is older than {header.name}, and is used in its place."
-            yield Fix(diagnosis, situation.command, f"rm {situation.spell(compiled)}", needs_proof=True)

@@ -7,20 +7,23 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from copilot.assist.fix.fix import Fix
+from copilot.assist.fix.grounds import certain
 from copilot.assist.fix.rules.programs import unknown_programs
 from copilot.assist.fix.situation import Situation
-from copilot.assist.fix.spelling import closest
+from copilot.assist.fix.spelling import closest, is_sure_slip
 from copilot.context.project import nearest, package_manager, package_section
 from copilot.core.files import read_text_or_empty
 
 _NO_MODULE = r"No module named '?([\w.]+)"
 _NODE_SECTIONS = ("dependencies", "devDependencies", "optionalDependencies")
+_USUAL_LISTING = re.compile(r"pyproject\.toml|requirements(?:[-_](?:dev|tests?))?\.txt")
 _VENV_NAMES = (".venv", "venv", "env", ".env")
 # Where the name that is imported is not the name that is installed.
 _DISTRIBUTIONS = {"yaml": "pyyaml", "cv2": "opencv", "pil": "pillow", "bs4": "beautifulsoup4", "sklearn": "scikit"}
 _USUAL_MODULES = "unittest pytest venv pip http.server json.tool doctest compileall timeit cProfile pdb".split()
 
 
+@certain
 def node_packages_missing(situation: Situation) -> Iterator[Fix]:
     missing = situation.said(r"Cannot find (?:module|package) '((?:@[\w.-]+/)?\w[\w.-]*)|(\S+): (?:command )?not found")
     manifest = missing and nearest(situation.cwd, "package.json", situation.workspace.root)
@@ -48,6 +51,7 @@ def _is_active(situation: Situation, venv: Path) -> bool:
     return in_the_line or Path(situation.env.get("VIRTUAL_ENV", "/")).resolve() == venv.resolve()
 
 
+@certain
 def venv_not_active(situation: Situation) -> Iterator[Fix]:
     module = situation.said(_NO_MODULE)
     programs = [call.words[0].text for call in unknown_programs(situation)]
@@ -65,6 +69,7 @@ def venv_not_active(situation: Situation) -> Iterator[Fix]:
         yield Fix(f"The project's {venv.name} is not active.", situation.command, activate)
 
 
+@certain
 def module_outside_the_path(situation: Situation) -> Iterator[Fix]:
     module = situation.said(_NO_MODULE)
     if not (module or situation.said("attempted relative import")):
@@ -81,15 +86,19 @@ def module_outside_the_path(situation: Situation) -> Iterator[Fix]:
     if not module or "PYTHONPATH=" in situation.command or _requirements_naming(situation, top):
         return
     packages = [file.parents[1] for file in situation.files_ending(f"{top}/__init__.py")]
-    for folder in (packages or [file.parent for file in situation.files_ending(f"{top}.py")])[:1]:
+    folders = packages or [file.parent for file in situation.files_ending(f"{top}.py")]
+    for folder in folders[:1]:
         # If the importer sits beside or above it in one package, the import is what is wrong.
         if not (folder / "__init__.py").exists():
             start = situation.invocations[-1].words[0].start
             place = shlex.quote(os.path.relpath(folder, situation.cwd))
             line = f"{situation.command[:start]}PYTHONPATH={place} {situation.command[start:]}"
-            yield Fix(f"`{top}` is in {place}, where Python does not look.", line)
+            fix = Fix(f"`{top}` is in {place}, where Python does not look.", line)
+            is_usual = folder in (situation.workspace.root, situation.workspace.root / "src", situation.cwd)
+            yield fix.assuming(f"that is the `{top}` to import", unless=len(folders) == 1 and is_usual)
 
 
+@certain
 def mistyped_module(situation: Situation) -> Iterator[Fix]:
     for invocation in situation.running("python") if situation.said(_NO_MODULE) else ():
         for flag, word in zip(invocation.words, invocation.words[1:], strict=False):
@@ -102,7 +111,9 @@ def mistyped_module(situation: Situation) -> Iterator[Fix]:
             as_path = word.text.removesuffix(".py").replace("/", ".")
             name = as_path if as_path in modules else closest(word.text, [*modules, *_USUAL_MODULES])
             if name and name != word.text:
-                yield Fix(f"The module is called `{name}`.", situation.with_word(word, name))
+                is_sure = name == as_path or (name in _USUAL_MODULES and is_sure_slip(word.text, name, modules))
+                fix = Fix(f"There is no module `{word.text}`, but there is `{name}`.", situation.with_word(word, name))
+                yield fix.assuming("you meant that one", unless=is_sure)
 
 
 def _requirements_naming(situation: Situation, module: str) -> Path | None:
@@ -120,6 +131,7 @@ def _requirements_naming(situation: Situation, module: str) -> Path | None:
     return None
 
 
+@certain
 def python_packages_missing(situation: Situation) -> Iterator[Fix]:
     module = situation.said(_NO_MODULE)
     names = [module[1].partition(".")[0]] if module else [call.words[0].text for call in unknown_programs(situation)]
@@ -136,4 +148,5 @@ def python_packages_missing(situation: Situation) -> Iterator[Fix]:
                 situation.spell(venv / "bin/python") if venv and f"{venv.name}/bin/" in situation.command else "python3"
             )
             steps.append(f"{pip} -m pip install {what}")
-        yield Fix(f"The packages in {listing.name} are not installed.", situation.command, " && ".join(steps))
+        fix = Fix(f"The packages in {listing.name} are not installed.", situation.command, " && ".join(steps))
+        yield fix.assuming("that is the list to install", unless=_USUAL_LISTING.fullmatch(listing.name))

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 from copilot.assist.fix.editing import edited
 from copilot.assist.fix.fix import Fix
+from copilot.assist.fix.grounds import certain
 from copilot.assist.fix.references import own_source
 from copilot.assist.fix.situation import Invocation, Situation
 from copilot.assist.fix.spelling import closest, meant
@@ -20,6 +21,7 @@ _COMPOSE_KEYS = (
 _INSTRUCTIONS = "ADD ARG CMD COPY ENTRYPOINT ENV EXPOSE FROM HEALTHCHECK LABEL RUN SHELL USER VOLUME WORKDIR".split()
 
 
+@certain
 def docker_command(situation: Situation) -> Iterator[Fix]:
     for call in (
         situation.running("docker-compose") if situation.failure.exit_code == 127 and situation.which("docker") else ()
@@ -27,7 +29,8 @@ def docker_command(situation: Situation) -> Iterator[Fix]:
         yield Fix("Compose is now part of docker.", situation.with_span(call.words[0], call.words[0], "docker compose"))
     for call in situation.running("docker", "podman", "docker-compose"):
         if "build" in call.arguments and situation.said(r"requires (?:exactly )?1 argument"):
-            yield Fix("A build needs its folder.", situation.with_inserted(call.words[-1], "."))
+            fix = Fix("A build needs its folder.", situation.with_inserted(call.words[-1], "."))
+            yield fix.assuming("it is this one")
         if situation.said(r"must be lowercase"):
             for word in (
                 word
@@ -43,27 +46,31 @@ def docker_command(situation: Situation) -> Iterator[Fix]:
                 if word.text in ("-it", "-ti")
             )
         if stopped := situation.said(r"[Cc]ontainer (\w+) is not running"):
-            yield Fix("The container is stopped.", situation.command, f"{call.program} start {stopped[1]}")
+            fix = Fix("The container is stopped.", situation.command, f"{call.program} start {stopped[1]}")
+            yield fix.assuming("it should be running")
         if taken := situation.said(r'container name "/?([\w.-]+)" is already in use'):
-            yield Fix(
+            fix = Fix(
                 f"A container called {taken[1]} is left over. This fails if it is running.",
                 situation.command,
                 f"{call.program} rm {taken[1]}",
             )
+            yield fix.assuming("nothing in it is still needed")
         if network := situation.said(r"network \"?([\w.-]+)\"? (?:declared as external|not found)"):
-            yield Fix(
+            fix = Fix(
                 f"The network {network[1]} has not been made.",
                 situation.command,
                 f"{call.program} network create {network[1]}",
             )
+            yield fix.assuming("nothing else is meant to make it")
         if (
             situation.said(r"permission denied while trying to connect to the [Dd]ocker")
             and "sudo" not in situation.command
         ):
-            yield Fix(
+            fix = Fix(
                 "You are not in the docker group.",
                 situation.with_span(call.words[0], call.words[0], f"sudo {call.program}"),
             )
+            yield fix.assuming("it may run as root")
         yield from _file_elsewhere(situation, call)
 
 
@@ -82,7 +89,8 @@ def _file_elsewhere(situation: Situation, call: Invocation) -> Iterator[Fix]:
     anchor = next((word for word in call.words if word.text.endswith(("compose", "build"))), None)
     if anchor and len(files) == 1:
         relative = os.path.relpath(files[0], call.cwd)
-        yield Fix(f"The file is {relative}.", situation.with_inserted(anchor, "-f", relative))
+        fix = Fix(f"The file is {relative}.", situation.with_inserted(anchor, "-f", relative))
+        yield fix.assuming("you meant that one")
 
 
 def docker_names(situation: Situation) -> Iterator[Fix]:

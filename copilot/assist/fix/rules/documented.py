@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from copilot.assist.fix.fix import Fix
+from copilot.assist.fix.grounds import certain
 from copilot.assist.fix.rules.project_state import TEMPLATE_MARKS
 from copilot.assist.fix.situation import Situation
 from copilot.assist.fix.spelling import words_of
@@ -32,6 +33,7 @@ _NO_CURE = r"help|force|skip|no-|ignore|verbose|trace|debug|allow|overwrite|yes|
 _ADVISED_FLAG = (
     r"(?i)(?:\buse|renamed to|replaced \w+|is now|did you mean|run with|(?<!rerun )\bpass|try) \W?(--[a-z][\w-]+)"
 )
+_RENAMED = r"(?i)renamed to|replaced (?:by|with)|is now|did you mean|deprecated"
 _NEEDED_FLAG = (
     r"(?i)\b(?:requires?|needs?|without|add|specify|supply|again with|only (?:\w+ ){0,3}with) (?:the )?"
     r"(?:option |flag )?\W?(--[a-z][\w-]+)(?![\w=-])"
@@ -138,11 +140,12 @@ def documented_variable(situation: Situation) -> Iterator[Fix]:
                 or "prod" in value
                 or (_SECRET.search(name) and not re.search("dev|test|local", value))
             ):
-                yield Fix(
+                fix = Fix(
                     f"{name} is not set. This is the project's own example.",
                     situation.command,
                     f"export {name}={shlex.quote(value)}",
                 )
+                yield fix.assuming("its value suits you")
     for file in (
         file
         for file in situation.files[:500]
@@ -191,6 +194,7 @@ def _plain(word: str) -> str:
     return "python" if word == "python3" else str(Path(word)) if word else word
 
 
+@certain
 def corrected_by_the_error(situation: Situation) -> Iterator[Fix]:
     """Many programs name the flag that replaces an old one, or that they need."""
     call = situation.invocations[-1] if situation.invocations else None
@@ -204,9 +208,11 @@ def corrected_by_the_error(situation: Situation) -> Iterator[Fix]:
     for word in call.words[1:]:
         old, equals, value = word.text.partition("=")
         if old.startswith("--") and old in line:
-            yield Fix(f"`{old}` is now `{advice[1]}`.", situation.with_word(word, advice[1] + equals + value))
+            fix = Fix(f"`{old}` is now `{advice[1]}`.", situation.with_word(word, advice[1] + equals + value))
+            yield fix.assuming("it does the same", unless=situation.said(_RENAMED))
             return
-    yield Fix(f"The error asks for {advice[1]}.", situation.with_inserted(call.words[-1], advice[1]), needs_proof=True)
+    fix = Fix(f"The error asks for {advice[1]}.", situation.with_inserted(call.words[-1], advice[1]), needs_proof=True)
+    yield fix.assuming("you want what that does")
 
 
 def flag_required_by_the_error(situation: Situation) -> Iterator[Fix]:

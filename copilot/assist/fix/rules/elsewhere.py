@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from copilot.assist.fix.fix import Fix
+from copilot.assist.fix.grounds import certain
 from copilot.assist.fix.situation import Invocation, Situation
 from copilot.assist.fix.vocabulary import is_own_program, own_arguments
 
@@ -46,6 +47,7 @@ def from_another_folder(situation: Situation) -> Iterator[Fix]:
         yield Fix(f"This has to run in {situation.spell(folder)}, not here.", line, folder=folder, needs_proof=True)
 
 
+@certain
 def script_inside_a_package(situation: Situation) -> Iterator[Fix]:
     for call in situation.running("python") if situation.said("attempted relative import") else ():
         for word in [] if "-m" in call.arguments or len(situation.invocations) != 1 else call.operands()[:1]:
@@ -88,6 +90,7 @@ def _other_forms(typed: str, text: str) -> Iterator[tuple[str, str]]:
             yield text.lower(), "The names are in lower case."
 
 
+@certain
 def name_with_shell_syntax(situation: Situation) -> Iterator[Fix]:
     """The shell took a character of a file's name for its own."""
     for name in sorted(os.listdir(situation.failure.cwd)[:2000], key=len, reverse=True):
@@ -96,6 +99,7 @@ def name_with_shell_syntax(situation: Situation) -> Iterator[Fix]:
             return
 
 
+@certain
 def activation_run_as_a_program(situation: Situation) -> Iterator[Fix]:
     for call in situation.invocations[:1]:
         word = call.words[-1]

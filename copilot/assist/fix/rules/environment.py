@@ -90,13 +90,3 @@ def jar_not_on_the_class_path(situation: Situation) -> Iterator[Fix]:
             path = ":".join([given.text if given else ".", *list(jars)[:3]])
             line = situation.with_word(given, path) if given else situation.with_inserted(call.words[0], "-cp", path)
             yield Fix("The project's jars are not on the class path.", line, needs_proof=True)
-
-
-def library_without_its_link(situation: Situation) -> Iterator[Fix]:
-    """An archive or a checkout often loses the links from libx.so and libx.so.2 to libx.so.2.1.0."""
-    missing = situation.said(r"loading shared libraries: ([\w.+-]+)|cannot find -l([\w+-]+)")
-    name = missing[1] or f"lib{missing[2]}.so" if missing else ""
-    for file in [file for file in situation.files if file.name.startswith(f"{name}.")][:1] if name else ():
-        if not os.path.lexists(link := file.with_name(name)):
-            step = f"ln -s {shlex.quote(file.name)} {situation.spell(link)}"
-            yield Fix(f"{file.name} lacks its link, {name}.", situation.command, step)

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from copilot.assist.fix.fix import Fix
+from copilot.assist.fix.grounds import certain
 from copilot.assist.fix.linking import UNDEFINED, defining_source, libraries_for
 from copilot.assist.fix.situation import Situation
 from copilot.core.files import read_text_or_empty
@@ -31,13 +32,19 @@ _MISSING_FLAGS = (
 )
 
 
+@certain
 def missing_flag(situation: Situation) -> Iterator[Fix]:
     for program, complaint, flag, why in _MISSING_FLAGS:
         for invocation in situation.running(program):
             if flag not in invocation.arguments and situation.said(complaint):
-                yield Fix(why, situation.with_inserted(invocation.words[0], flag))
+                fix = Fix(why, situation.with_inserted(invocation.words[0], flag))
+                if program == "rm":
+                    yield fix.assuming("all that is in it should go")
+                else:
+                    yield fix.assuming("you meant no pattern", unless=flag != "-F")
 
 
+@certain
 def missing_at_link_time(situation: Situation) -> Iterator[Fix]:
     symbols = list(dict.fromkeys(situation.all_said(UNDEFINED)))[:20]
     for invocation in situation.running(*COMPILERS) if symbols else ():
@@ -68,6 +75,7 @@ def standard_needed(situation: Situation) -> str | None:
     return f"-std=c++{max(years)}" if years else None
 
 
+@certain
 def language_standard(situation: Situation) -> Iterator[Fix]:
     flag = standard_needed(situation)
     for invocation in situation.running(*COMPILERS) if flag else ():
@@ -81,15 +89,18 @@ def language_standard(situation: Situation) -> Iterator[Fix]:
         yield Fix(f"The code needs {flag}.", line)
 
 
+@certain
 def include_folder(situation: Situation) -> Iterator[Fix]:
     header = situation.said(r"fatal error: '?([^\s:']+)(?:: No such file|' file not found)")
     for invocation in situation.running(*COMPILERS) if header else ():
         assert header
-        for file in situation.files_ending(header[1])[:1]:
+        for file in (found := situation.files_ending(header[1]))[:1]:
             folder = os.path.relpath(file.parents[header[1].count("/")], invocation.cwd)
-            yield Fix(f"{header[1]} is in {folder}.", situation.with_inserted(invocation.words[0], f"-I{folder}"))
+            fix = Fix(f"{header[1]} is in {folder}.", situation.with_inserted(invocation.words[0], f"-I{folder}"))
+            yield fix.assuming("that is the one to include", unless=len(found) == 1)
 
 
+@certain
 def java_class_path(situation: Situation) -> Iterator[Fix]:
     for invocation in situation.running("java") if situation.said("Could not find or load main class") else ():
         for word in invocation.operands("-cp", "-classpath", "--class-path")[:1]:
@@ -109,11 +120,13 @@ def java_class_path(situation: Situation) -> Iterator[Fix]:
                 ]
                 start = shlex.join([*kept, *([] if path == "." else ["-cp", path]), full_name])
                 line = f"{situation.command[: invocation.words[0].end]} {start}{situation.command[word.end :]}"
-                yield Fix(f"The class is {full_name}, under {top}.", line)
+                fix = Fix(f"The class is {full_name}, under {top}.", line)
+                yield fix.assuming("you meant that one", unless=len(classes) == 1)
             elif sources:
                 yield Fix(f"{name} has not been compiled.", situation.command, f"javac {situation.spell(sources[0])}")
 
 
+@certain
 def java_source_path(situation: Situation) -> Iterator[Fix]:
     missing = situation.said(r"package ([\w.]+) does not exist|symbol: +(?:class|variable) ([A-Z]\w*)")
     for invocation in situation.running("javac") if missing and "-sourcepath" not in situation.command else ():
@@ -131,6 +144,7 @@ def java_source_path(situation: Situation) -> Iterator[Fix]:
                 )
 
 
+@certain
 def cargo_needs_a_choice(situation: Situation) -> Iterator[Fix]:
     features = situation.said(r"requires the features: (.+)")
     binaries = situation.said(r"available binaries: (.+)")
@@ -141,7 +155,8 @@ def cargo_needs_a_choice(situation: Situation) -> Iterator[Fix]:
                 yield Fix(f"It needs the feature {names}.", situation.with_inserted(subcommand, "--features", names))
             asked = [name for name in (binaries[1].split(", ") if binaries else []) if name in situation.request]
             if len(asked) == 1:
-                yield Fix("There are several binaries.", situation.with_inserted(subcommand, "--bin", asked[0]))
+                fix = Fix("There are several binaries.", situation.with_inserted(subcommand, "--bin", asked[0]))
+                yield fix.assuming(f"you meant {asked[0]}")
             if situation.said(r"to pass '.*' as a value, use '-- ") and (option := situation.said(r"argument '(.+?)'")):
                 for word in (word for word in invocation.words if word.text.partition("=")[0] == option[1]):
                     line = f"{situation.command[: word.start]}-- {situation.command[word.start :]}"

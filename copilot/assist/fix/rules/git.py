@@ -5,9 +5,12 @@ import shlex
 from collections.abc import Iterator
 
 from copilot.assist.fix.fix import Fix
-from copilot.assist.fix.git_calls import git_calls, main_remote
+from copilot.assist.fix.git_calls import at_the_top, git_calls, is_credential_like, main_remote
+from copilot.assist.fix.git_wording import listed
+from copilot.assist.fix.grounds import certain
 from copilot.assist.fix.situation import Situation
-from copilot.assist.fix.spelling import closest, meant
+from copilot.assist.fix.spelling import closest, is_sure_slip, meant
+from copilot.git.graph import changed_paths
 from copilot.git.repository import Repository
 
 _EVERYDAY = frozenset(
@@ -36,6 +39,7 @@ _ACTIONS = {
 }
 
 
+@certain
 def word_from_another_tool(situation: Situation) -> Iterator[Fix]:
     for invocation, word, _ in git_calls(situation, *_USUAL_ALIASES):
         if word.text not in situation.git(invocation).subcommands():
@@ -43,6 +47,7 @@ def word_from_another_tool(situation: Situation) -> Iterator[Fix]:
             yield Fix(f"In git, `{word.text}` is `{spelled}`.", line[: word.start] + spelled + line[word.end :])
 
 
+@certain
 def mistyped_git_subcommand(situation: Situation) -> Iterator[Fix]:
     for invocation, word, rest in git_calls(situation):
         if word.text in _ACTIONS and rest:
@@ -52,7 +57,9 @@ def mistyped_git_subcommand(situation: Situation) -> Iterator[Fix]:
         else:
             known = situation.git(invocation).subcommands()
         if word.text not in known and (name := closest(word.text, known, favoured=_EVERYDAY)):
-            yield Fix(f"`{word.text}` is a typo for `{name}`.", situation.with_word(word, name))
+            rivals = _EVERYDAY if name in _EVERYDAY else known
+            fix = Fix(f"`{word.text}` is a typo for `{name}`.", situation.with_word(word, name))
+            yield fix.assuming(f"you meant `{name}`", unless=is_sure_slip(word.text, name, rivals))
 
 
 def mistyped_branch(situation: Situation) -> Iterator[Fix]:
@@ -89,9 +96,11 @@ def branch_exists_already(situation: Situation) -> Iterator[Fix]:
         *_, flag, name = invocation.words
         if flag.text in ("-b", "-c") and name.text in situation.git(invocation).ref_names("refs/heads"):
             line = situation.command
-            yield Fix(f"`{name.text}` exists already.", line[: subcommand.end] + " " + line[name.start :])
+            fix = Fix(f"`{name.text}` exists already.", line[: subcommand.end] + " " + line[name.start :])
+            yield fix.assuming("you want that branch, and no new one")
 
 
+@certain
 def branch_not_fetched(situation: Situation) -> Iterator[Fix]:
     for invocation, _, rest in git_calls(situation, "checkout", "switch", "merge"):
         git = situation.git(invocation)
@@ -100,24 +109,27 @@ def branch_not_fetched(situation: Situation) -> Iterator[Fix]:
             yield Fix(f"`{rest[0].text}` is not known here, and may be on the remote.", situation.command, "git fetch")
 
 
+@certain
 def no_upstream(situation: Situation) -> Iterator[Fix]:
     for invocation, subcommand, rest in git_calls(situation, "push", "pull"):
         git = situation.git(invocation)
         if rest or git.upstream() or not (branch := git.branch()) or not (remote := main_remote(git)):
             continue
         line = situation.with_inserted(invocation.words[-1], "--set-upstream", remote, branch)
-        yield Fix(f"`{branch}` has no upstream branch to {subcommand.text}.", line)
+        fix = Fix(f"`{branch}` has no upstream branch to {subcommand.text}.", line)
+        yield fix.assuming(f"it belongs on {remote}", unless=len(git.remotes()) == 1)
 
 
 def nothing_staged(situation: Situation) -> Iterator[Fix]:
-    for _, subcommand, _ in git_calls(situation, "commit"):
-        if situation.said(r"^no changes added to commit"):
-            yield Fix(
-                "Nothing is staged. This commits your edits to tracked files.",
-                situation.with_inserted(subcommand, "-a"),
-            )
+    for call, subcommand, _ in git_calls(situation, "commit") if situation.said(r"^no changes added to commit") else ():
+        git = at_the_top(situation.git(call))
+        names = [name for name, state in changed_paths(git).items() if state != "??"]
+        if names and not any(is_credential_like(git.cwd / name) for name in names):
+            fix = Fix("Nothing is staged.", situation.with_inserted(subcommand, "-a"))
+            yield fix.assuming(f"your edits of {listed(names)} all belong in this commit")
 
 
+@certain
 def unquoted_message(situation: Situation) -> Iterator[Fix]:
     for invocation, _, rest in git_calls(situation, "commit"):
         words = invocation.words
@@ -134,6 +146,7 @@ def unquoted_message(situation: Situation) -> Iterator[Fix]:
             yield Fix("The message needs quotes.", line[: message[0].start] + quoted + line[message[-1].end :])
 
 
+@certain
 def submodules_not_set_up(situation: Situation) -> Iterator[Fix]:
     root = situation.workspace.root
     if not (root / ".gitmodules").is_file() or any(situation.running("git")):

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 from copilot.assist.fix.fix import Fix
 from copilot.assist.fix.git_calls import git_calls, main_remote
+from copilot.assist.fix.grounds import certain
 from copilot.assist.fix.rewriting import Rewrite, rewritten
 from copilot.assist.fix.situation import Situation
 
@@ -57,14 +58,6 @@ _REWRITES = (
     ),
     Rewrite(
         "git",
-        "has staged content different|staged in the index",
-        r"^git rm(?=.*--cached)",
-        "git rm -f",
-        "The file stays on disk.",
-        True,
-    ),
-    Rewrite(
-        "git",
         "not a (?:valid|stash) reference|not a stash-like|unknown revision",
         r"""(?<= )["']?(?:stash[@:#_-]?[{\[(]?|@\{)(\d+)[}\])]?["']?(?= |$)""",
         r"'stash@{\1}'",
@@ -77,17 +70,20 @@ _REWRITES = (
 _UNDER_WAY = {"rebase": "rebase-merge rebase-apply", "merge": "MERGE_HEAD", "cherry-pick": "CHERRY_PICK_HEAD"}
 
 
+@certain
 def usual_git_slip(situation: Situation) -> Iterator[Fix]:
     return rewritten(situation, _REWRITES)
 
 
+@certain
 def remote_left_out(situation: Situation) -> Iterator[Fix]:
     for call, _, rest in git_calls(situation, "push", "pull", "fetch") if situation.said(_NO_REMOTE) else ():
         git = situation.git(call)
         if rest and rest[0].text in git.ref_names("refs/heads", "refs/tags") and (remote := main_remote(git)):
             others = [word for word in rest if word.text != remote]
             words = shlex.join([remote, *(word.text for word in others)])
-            yield Fix("The remote comes before the branch.", situation.with_span(rest[0], rest[-1], words))
+            fix = Fix("The remote comes before the branch.", situation.with_span(rest[0], rest[-1], words))
+            yield fix.assuming(f"you meant {remote}", unless=len(git.remotes()) == 1)
 
 
 def branch_not_made(situation: Situation) -> Iterator[Fix]:
@@ -105,7 +101,8 @@ def another_operation_under_way(situation: Situation) -> Iterator[Fix]:
     for _, subcommand, _ in git_calls(situation, *_UNDER_WAY):
         for name, marks in _UNDER_WAY.items():
             if name != subcommand.text and any((folder / mark).exists() for mark in marks.split()):
-                yield Fix(f"What is under way is a {name}.", situation.with_word(subcommand, name))
+                fix = Fix(f"What is under way is a {name}.", situation.with_word(subcommand, name))
+                yield fix.assuming("you meant that")
                 return
 
 
@@ -129,8 +126,9 @@ def revision_or_path(situation: Situation) -> Iterator[Fix]:
 
 def repository_of_another_owner(situation: Situation) -> Iterator[Fix]:
     if situation.said("detected dubious ownership") and any(git_calls(situation)):
-        yield Fix(
-            "The repository belongs to another user. Trust it only if you trust its hooks and settings.",
+        fix = Fix(
+            "The repository belongs to another user.",
             situation.command,
             f"git config --global --add safe.directory {shlex.quote(str(situation.workspace.root))}",
         )
+        yield fix.assuming("you trust its hooks and settings")

@@ -1,38 +1,35 @@
 """A repository whose state stands in the way of a git command."""
 
-import os
 import re
 import shlex
 from collections.abc import Iterator
 from dataclasses import replace
-from itertools import islice
 
 from copilot.assist.fix.editing import edited
 from copilot.assist.fix.fix import Fix
-from copilot.assist.fix.git_calls import git_calls, main_remote
+from copilot.assist.fix.git_calls import at_the_top, git_calls, is_credential_like, main_remote
+from copilot.assist.fix.git_wording import has_markers, listed
+from copilot.assist.fix.grounds import certain
 from copilot.assist.fix.references import references
 from copilot.assist.fix.situation import Situation
 from copilot.assist.fix.source import Source
 from copilot.assist.fix.spelling import meant
 from copilot.core.files import read_text_or_empty
+from copilot.git.graph import unmerged_paths
 from copilot.git.repository import Repository
+from copilot.policy.redact import Redactor
 
 _CONFLICT = re.compile(r"(?ms)^<{7} [^\n]*\n(.*?)(?:^\|{7}.*?)?^={7}\n(.*?)^>{7} [^\n]*\n")
 _WISH = r"(?i)\b(?:keep|take|use|prefer|accept|want) (?:the )?(both|ours|mine|my|our|theirs?|incoming)\b"
 _SIDES = {"both": r"\1\2", "their": r"\2", "theirs": r"\2", "incoming": r"\2"}
-# The subcommands, what git says, the flag that goes after the subcommand, and why.
+# The subcommands, what git says, the flag that goes after the subcommand, why, and what that assumes.
 _FLAGS = (
-    (
-        "cherry-pick revert",
-        r"is a merge but no -m option",
-        "-m 1",
-        "That commit is a merge. This takes it against its first parent.",
-    ),
-    ("switch", r"a branch is expected, got (?:tag|commit)", "--detach", "That is not a branch."),
-    ("rm", r"recursively without -r", "-r", "Removing a folder needs -r."),
-    ("add", r"ignored by one of your \.gitignore", "-f", "It is ignored. Make sure that it holds no secret."),
-    ("describe", r"there were unannotated tags", "--tags", "The tags are not annotated."),
+    ("cherry-pick revert", r"is a merge but no -m option", "-m 1", "That is a merge.", "its first parent is the base"),
+    ("switch", r"a branch is expected, got (?:tag|commit)", "--detach", "That is not a branch.", ""),
+    ("rm", r"recursively without -r", "-r", "Removing a folder needs -r.", "all that is in it should go"),
+    ("describe", r"there were unannotated tags", "--tags", "The tags are not annotated.", ""),
 )
+_MOST_ADDED = 10
 # What git says, the command that has to come first, and why.
 _FIRST = (
     (
@@ -50,22 +47,21 @@ _FIRST = (
 )
 
 
+@certain
 def git_needs_a_flag(situation: Situation) -> Iterator[Fix]:
-    for subcommands, complaint, flags, why in _FLAGS:
-        for _, subcommand, _ in git_calls(situation, *subcommands.split()):
-            if situation.said(complaint) and not (
-                "-f" in flags and re.search(r"\.env|secret|\.pem|\.key", situation.command)
-            ):
-                yield Fix(why, situation.with_inserted(subcommand, *flags.split()))
+    for subcommands, complaint, flags, why, assumed in _FLAGS:
+        for _, subcommand, _ in git_calls(situation, *subcommands.split()) if situation.said(complaint) else ():
+            yield Fix(why, situation.with_inserted(subcommand, *flags.split())).assuming(assumed, unless=not assumed)
     for call, _, _ in git_calls(situation):
         yield from (Fix(why, situation.command, first) for complaint, first, why in _FIRST if situation.said(complaint))
         if situation.said(r"index file (?:corrupt|smaller than expected)"):
             index = situation.spell(situation.workspace.root / ".git/index")
-            yield Fix(
-                "The index is damaged. This rebuilds it; what was staged has to be added again.",
+            fix = Fix(
+                "The index is damaged. This rebuilds it.",
                 situation.command,
                 f"mv {index} {index}.damaged && git reset -q",
             )
+            yield fix.assuming("you can add again what was staged")
         if (held := situation.said(r"(?:checked out|used by worktree) at '(.+)'")) and not situation.path(
             held[1], call.cwd
         ).exists():
@@ -84,9 +80,10 @@ def remote_or_branch_differs(situation: Situation) -> Iterator[Fix]:
     for call, subcommand, rest in git_calls(situation):
         git, texts = situation.git(call), [word.text for word in rest]
         if subcommand.text == "remote" and texts[:1] == ["add"] and situation.said("already exists"):
-            yield Fix(
+            fix = Fix(
                 f"The remote {texts[1]} exists. This changes its address.", situation.with_word(rest[0], "set-url")
             )
+            yield fix.assuming("the old one is no longer wanted")
         if subcommand.text == "branch" and situation.said(
             r"Cannot delete branch .* checked out|cannot delete branch .* used by"
         ):
@@ -129,29 +126,44 @@ def remote_or_branch_differs(situation: Situation) -> Iterator[Fix]:
             yield Fix("A branch's name cannot have spaces.", situation.with_word(rest[-1], "-".join(texts[-1].split())))
 
 
-def work_not_recorded(situation: Situation) -> Iterator[Fix]:
-    for call, _, rest in git_calls(situation, "commit", "mv", "rebase", "merge", "cherry-pick", "pull", "stash"):
-        git = situation.git(call)
-        if situation.said(r"^nothing added to commit but untracked"):
-            names = git.ask("ls-files", "-z", "--others", "--exclude-standard", "--directory").split("\0")[:-1]
-            if 0 < len(names) <= 10 and not re.search(r"\.env|secret|\.pem|\.key", " ".join(names)):
-                yield Fix(
-                    "The new files have not been added.", situation.command, shlex.join(["git", "add", "--", *names])
-                )
-        new = [word.text for word in rest if (call.cwd / word.text).is_file()]
-        if new and situation.said(r"did not match any file\(s\) known|not under version control"):
-            yield Fix(f"git does not track {new[0]} yet.", situation.command, shlex.join(["git", "add", "--", *new]))
+def files_not_tracked(situation: Situation) -> Iterator[Fix]:
+    for call, subcommand, rest in git_calls(situation, "commit", "mv", "add"):
+        git, named = situation.git(call), [word.text for word in rest]
+        if situation.said(r"ignored by one of your \.gitignore"):
+            if names := _fit_to_add(git, "--ignored", "--", *named):
+                fix = Fix(f"git is told to ignore {listed(names)}.", situation.with_inserted(subcommand, "-f"))
+                yield fix.assuming("it belongs in the repository all the same")
+            continue
+        if not situation.said(r"^nothing added to commit but untracked|not under version control|file\(s\) known"):
+            continue
+        if names := _fit_to_add(git, "--", *named):
+            fix = Fix(
+                f"git does not track {listed(names)} yet.", situation.command, shlex.join(["git", "add", "--", *names])
+            )
+            yield fix.assuming("each belongs in the repository")
+
+
+def _fit_to_add(git: Repository, *selection: str) -> list[str]:
+    """None of them, if there are too many to read through, or if one may hold a secret."""
+    names = git.ask("ls-files", "-z", "--others", "--exclude-standard", *selection).split("\0")[:-1]
+    if len(names) > _MOST_ADDED or any(is_credential_like(git.cwd / name) for name in names):
+        return []
+    texts = (read_text_or_empty(git.cwd / name) for name in names)
+    return [] if any(Redactor().redact(text) != text for text in texts) else names
+
+
+def merge_not_concluded(situation: Situation) -> Iterator[Fix]:
+    for call, _, _ in git_calls(situation, "commit", "rebase", "merge", "cherry-pick", "pull", "stash"):
+        git = at_the_top(situation.git(call))
         if situation.said(r"unmerged files|needs merge|mark them as resolved"):
-            names = list(dict.fromkeys(re.findall(r"\t([^\0]+)", git.ask("ls-files", "-z", "--unmerged"))))
-            texts = [read_text_or_empty(git.cwd / name) for name in names]
-            if names and all(text and not re.search(r"(?m)^(?:<{7}|>{7}) ", text) for text in texts):
-                yield Fix(
-                    "The conflicts are resolved, but not marked so.",
-                    situation.command,
-                    shlex.join(["git", "add", "--", *names]),
-                )
+            files = [git.cwd / name for name in unmerged_paths(git)]
+            if files and all(read_text_or_empty(file) and not has_markers(file) for file in files):
+                setup = f"git add -- {' '.join(map(situation.spell, files))}"
+                fix = Fix("No conflict markers are left, but git has not been told.", situation.command, setup)
+                yield fix.assuming("the files are now as you want them")
         if situation.said(r"You have not concluded your merge") and not git.has_conflicts():
-            yield Fix("The last merge was never committed.", situation.command, "git commit --no-edit")
+            fix = Fix("The last merge was never committed.", situation.command, "git commit --no-edit")
+            yield fix.assuming("it is ready")
 
 
 def untracked_file_in_the_way(situation: Situation) -> Iterator[Fix]:
@@ -161,21 +173,12 @@ def untracked_file_in_the_way(situation: Situation) -> Iterator[Fix]:
         moves = " && ".join(
             f"mv {situation.spell(file)} {situation.spell(file.with_name(f'{file.name}.mine'))}" for file in files
         )
-        yield Fix(
+        fix = Fix(
             f"Your untracked {files[0].name} is in the way. This keeps it as {files[0].name}.mine.",
             situation.command,
             moves,
         )
-
-
-def identity_unknown(situation: Situation) -> Iterator[Fix]:
-    """Who the user is cannot be guessed, but they may have said."""
-    if situation.said(r"Please tell me who you are|empty ident name"):
-        address = re.search(r"[\w.+-]+@[\w.-]+\w", situation.request)
-        name = re.search(r"\b(?!I\b)[A-Z]\w+(?: [A-Z]\w+)+", situation.request)
-        if address and name:
-            setup = f"git config user.name {shlex.quote(name[0])} && git config user.email {shlex.quote(address[0])}"
-            yield Fix("git does not know who you are.", situation.command, setup)
+        yield fix.assuming("the incoming one should take its place")
 
 
 def mistyped_tracked_path(situation: Situation) -> Iterator[Fix]:
@@ -191,30 +194,6 @@ def mistyped_tracked_path(situation: Situation) -> Iterator[Fix]:
                 yield Fix(f"There is no {word.text}, but git has {name}.", situation.with_word(word, name))
 
 
-def local_remote_moved(situation: Situation) -> Iterator[Fix]:
-    gone = situation.said(r"'([./].+)' does not appear to be a git repository")
-    for call, _, _ in git_calls(situation) if gone else ():
-        git = situation.git(call)
-        remotes = [name for name, url in git.remote_urls().items() if gone and url == gone[1]]
-        above = situation.workspace.root.parent
-        bare = [
-            head.parent
-            for pattern in ("*.git/HEAD", "*/*.git/HEAD")
-            for head in islice(above.glob(pattern), 50)
-            if head.parent.name != ".git"
-        ]
-        # Only one that has this repository's history.
-        known = git.ask("for-each-ref", "--count=1", "--format=%(objectname)", "refs/remotes") or git.commit()
-        twins = [folder for folder in bare if Repository(folder, situation.env).commit(known)] if remotes else []
-        if len(twins) == 1:
-            url = os.path.relpath(twins[0], situation.workspace.root)
-            yield Fix(
-                f"The remote is now at {url}.",
-                situation.command,
-                shlex.join(["git", "remote", "set-url", remotes[0], url]),
-            )
-
-
 def conflict_settled_as_asked(situation: Situation) -> Iterator[Fix]:
     """Which side is right is the user's to say, so this needs their word."""
     if not (wish := re.search(_WISH, situation.request)):
@@ -226,7 +205,8 @@ def conflict_settled_as_asked(situation: Situation) -> Iterator[Fix]:
     names = dict.fromkeys(re.findall(r"\t([^\0]+)", git.ask("ls-files", "-z", "--unmerged")))
     sources = [*(Source.load(git.cwd / name) for name in names), *(place.source for place in references(situation))]
     changes = {source: _CONFLICT.sub(kept, source.text + "\n")[:-1] for source in sources if source}
-    for fix in edited(situation, f"This settles the conflicts as you said: {wish[0]}.", changes):
+    for edit in edited(situation, f"This settles the conflicts as you said: {wish[0]}.", changes):
+        fix = edit.assuming("that goes for every one of them")
         if not any(git_calls(situation)):
             yield fix
         elif len(fix.edits) == len(names):
@@ -241,9 +221,11 @@ def detached_head(situation: Situation) -> Iterator[Fix]:
         git, listing = situation.git(call), ("branch", "--format=%(refname:short)")
         holding = [name for name in git.ask(*listing, "--contains", "HEAD").splitlines() if not name.startswith("(")]
         for name in [name for name in holding if len(holding) == 1 or name in ("main", "master")][:1]:
-            yield Fix("HEAD is detached.", situation.command, f"git switch {shlex.quote(name)}")
+            fix = Fix("HEAD is detached.", situation.command, f"git switch {shlex.quote(name)}")
+            yield fix.assuming(f"you meant to be on {name}")
 
 
+@certain
 def history_not_fetched(situation: Situation) -> Iterator[Fix]:
     """Builds often ask git for a tag or an old commit, which a shallow clone lacks."""
     if not situation.said(r"No names found|No tags can describe|no merge base|(?:unknown|bad) revision|bad object"):

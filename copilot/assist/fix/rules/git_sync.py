@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from copilot.assist.fix.fix import Fix
 from copilot.assist.fix.git_calls import Route, git_calls, pull_route, push_route
 from copilot.assist.fix.git_wording import described, listed
+from copilot.assist.fix.grounds import certain
 from copilot.assist.fix.situation import Invocation, Situation
 from copilot.core.plan import Grounds
 from copilot.git.dry_merge import Change, conflicts
@@ -25,6 +26,7 @@ _MOST_REPLAYED = 20
 Answer = Fix | str
 
 
+@certain
 def refused_by_git(situation: Situation) -> Iterator[Fix]:
     return (answer for answer in situation.once(_answers) if isinstance(answer, Fix))
 

@@ -9,6 +9,7 @@ from pathlib import Path
 from copilot.assist.fix.diagnostics import Diagnostic, matching
 from copilot.assist.fix.editing import edited, with_line
 from copilot.assist.fix.fix import Fix
+from copilot.assist.fix.grounds import certain
 from copilot.assist.fix.moves import successors
 from copilot.assist.fix.situation import Situation
 from copilot.assist.fix.source import Source
@@ -99,6 +100,7 @@ def _is_beside(situation: Situation, found: Diagnostic, name: str) -> bool:
     return any(whole_word(name).search(read_text_or_empty(file)) for file in siblings)
 
 
+@certain
 def go_command(situation: Situation) -> Iterator[Fix]:
     for call in situation.running("go"):
         files = [word for word in call.words if word.text.endswith(".go")]
@@ -111,9 +113,10 @@ def go_command(situation: Situation) -> Iterator[Fix]:
         if situation.said(
             r"go\.mod file not found|cannot find main module|does not contain main module"
         ) and not situation.files_ending("go.mod"):
-            yield Fix(
+            fix = Fix(
                 "There is no go.mod yet.", situation.command, f"go mod init {shlex.quote(_own_module_name(situation))}"
             )
+            yield fix.assuming("a new module should begin here")
         yield from _workspace_made(situation, call.cwd)
         if situation.said(r"no Go files in|is not a main package"):
             mains = [
@@ -127,7 +130,7 @@ def go_command(situation: Situation) -> Iterator[Fix]:
             )
             given = call.operands("-o", "-run")[1:2]
             line = situation.with_word(given[0], target) if given else situation.with_inserted(call.words[-1], target)
-            yield Fix("The code is in a folder further down.", line)
+            yield Fix("The code is in a folder further down.", line).assuming("you meant that")
         for word in call.operands("-o", "-run")[1:2] if situation.said(r"is not in (?:GOROOT|std)") else ():
             if (call.cwd / word.text.removesuffix("/...")).is_dir():
                 yield Fix("A folder has to begin with `./`.", situation.with_word(word, f"./{word.text}"))

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 
 from copilot.assist.fix.fix import Fix
+from copilot.assist.fix.grounds import certain
 from copilot.assist.fix.situation import Situation
 from copilot.assist.fix.spelling import likeness, near_names
 
@@ -14,14 +15,17 @@ _FROM_WINDOWS = (
 )
 
 
+@certain
 def variable_as_on_windows(situation: Situation) -> Iterator[Fix]:
     line = situation.command
     for old, new in _FROM_WINDOWS:
         line = re.sub(old, new, line)
     if line != situation.command:
-        yield Fix("That is how Windows writes a variable.", line, needs_proof="%" in situation.command)
+        fix = Fix("That is how Windows writes a variable.", line, needs_proof="%" in situation.command)
+        yield fix.assuming("`%` marks a variable", unless="%" not in situation.command)
 
 
+@certain
 def variable_not_passed(situation: Situation) -> Iterator[Fix]:
     line = situation.command
     tight = re.sub(r"^export \$?(\w+) *= *", r"export \1=", line)
@@ -34,7 +38,8 @@ def variable_not_passed(situation: Situation) -> Iterator[Fix]:
         if name not in wanted:
             alike = near_names(name, wanted) or [one for one in sorted(wanted) if likeness(name, one) >= 0.6]
             for right in alike[:1]:
-                yield Fix(f"The variable is {right}.", before + right + line[given.end(1) :], needs_proof=True)
+                fix = Fix(f"The variable is {right}.", before + right + line[given.end(1) :], needs_proof=True)
+                yield fix.assuming("you meant that one")
         elif re.match(r"\s*(?:;|&&)", after) and re.search(r"(?:^|[;&])\s*$", before):
             yield Fix(f"{name} is not exported.", f"{before}export {given[0]}{after}", needs_proof=True)
         elif given.start() > call.words[0].start:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from copilot.assist.fix.editing import edited
 from copilot.assist.fix.fix import Fix
+from copilot.assist.fix.grounds import certain
 from copilot.assist.fix.rules.subcommands import MAKE_VALUES
 from copilot.assist.fix.situation import Invocation, Situation
 from copilot.assist.fix.source import Source
@@ -16,6 +17,7 @@ _READ = r"(?<!\$)\$[({](\w+)[)}]"
 _BUILT_IN = re.compile(r"MAKE\w*|CC|CXX|AR|RM|CURDIR|SHELL|DESTDIR|\w*FLAGS|\w*LIBS")
 
 
+@certain
 def value_for_a_variable(situation: Situation) -> Iterator[Fix]:
     for call in situation.running("make", "gmake"):
         folder = situation.path(call.value_of("-C") or ".", call.cwd)
@@ -37,7 +39,7 @@ def value_for_a_variable(situation: Situation) -> Iterator[Fix]:
             names = [name for name in unset if name in re.findall(_READ, recipes)]
         if len(names) == 1:
             line = situation.with_word(stray[0], f"{names[0]}={stray[0].text}")
-            yield Fix(f"`{stray[0].text}` is no target, but a value for {names[0]}.", line)
+            yield Fix(f"`{stray[0].text}` is no target, but a value for {names[0]}.", line).assuming("you meant it so")
 
 
 def _recipe(text: str, target: str) -> str:

@@ -5,8 +5,9 @@ import re
 from collections.abc import Collection, Iterator
 
 from copilot.assist.fix.fix import Fix
+from copilot.assist.fix.grounds import certain
 from copilot.assist.fix.situation import Invocation, Situation
-from copilot.assist.fix.spelling import likeness, meant, near_names
+from copilot.assist.fix.spelling import is_sure_slip, likeness, meant, near_names
 from copilot.assist.fix.vocabulary import is_own_program, options_of, own_arguments, values_of
 from copilot.context.errors import Kind
 
@@ -29,6 +30,7 @@ def names(text: str, word: str) -> bool:
     return bool(re.search(rf"(?<![\w-])-*{re.escape(word.lstrip('-'))}(?![\w-])", text))
 
 
+@certain
 def option_of_the_program(situation: Situation) -> Iterator[Fix]:
     refused = refusals(situation)
     for call in situation.invocations if re.search(r"(?i)option|argument|flag|predicate|switch", refused) else ():
@@ -38,9 +40,11 @@ def option_of_the_program(situation: Situation) -> Iterator[Fix]:
             is_blamed = names(refused, typed) or (situation.said("^usage: ") and not situation.may_blame(typed))
             if not (re.fullmatch(r"--?[A-Za-z][\w-]{2,}", typed) and word.literal and is_blamed):
                 continue
-            for name in _options_like(typed, options_of(situation, call), is_own=is_own_program(situation, call)):
+            options = options_of(situation, call)
+            for name in _options_like(typed, options, is_own=is_own_program(situation, call)):
                 line = situation.with_word(word, name + equals + value)
-                yield Fix(f"There is no `{typed}`, but there is `{name}`.", line, needs_proof=True)
+                fix = Fix(f"There is no `{typed}`, but there is `{name}`.", line, needs_proof=True)
+                yield fix.assuming(f"you meant `{name}`", unless=is_sure_slip(typed, name, options))
 
 
 def _options_like(typed: str, options: set[str], *, is_own: bool) -> list[str]:

@@ -10,6 +10,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from copilot.assist.fix.fix import Fix
+from copilot.assist.fix.grounds import certain
 from copilot.assist.fix.linking import UNDEFINED
 from copilot.assist.fix.locate import Locator
 from copilot.assist.fix.references import references
@@ -32,6 +33,7 @@ _GENERATED_BY = re.compile(
 )
 
 
+@certain
 def submodule_behind(situation: Situation) -> Iterator[Fix]:
     root = situation.workspace.root
     if not (root / ".gitmodules").is_file() or any(situation.running("git")):
@@ -45,6 +47,7 @@ def submodule_behind(situation: Situation) -> Iterator[Fix]:
             yield Fix(f"The submodule {path} is behind the commit that the project pins.", situation.command, setup)
 
 
+@certain
 def node_packages_behind(situation: Situation) -> Iterator[Fix]:
     is_node = any(situation.running("node", "npm", "npx", "pnpm", "yarn"))
     manifest = nearest(situation.cwd, "package.json", situation.workspace.root) if is_node else None
@@ -74,6 +77,7 @@ def _least_version(folder: Path, wanted: str) -> tuple[int, ...]:
     return () if "<" in wanted or "|" in wanted else _numbers(wanted)
 
 
+@certain
 def venv_without_its_python(situation: Situation) -> Iterator[Fix]:
     named = situation.said(
         r"([\w./-]*venv)/bin/python[\d.]*: (?:No such|not found|bad interp)|no such file.*: ([\w./-]*venv)/bin/py"
@@ -86,19 +90,22 @@ def venv_without_its_python(situation: Situation) -> Iterator[Fix]:
     for task, _ in tasks(situation):
         if re.search(r"venv(?:\.\w+)?$", task) and is_another_task(situation, task):
             clear = f"rm -r {situation.spell(venv)} && " * is_there
-            yield Fix(diagnosis, situation.command, clear + task, needs_proof=True)
+            fix = Fix(diagnosis, situation.command, clear + task, needs_proof=True)
+            yield fix.assuming(f"`{task}` makes it")
             break
     setup = f"python3 -m venv {'--clear ' * is_there}{situation.spell(venv)}"
     if (listing := venv.with_name("requirements.txt")).is_file():
         setup += f" && {situation.spell(venv / 'bin/python')} -m pip install -r {situation.spell(listing)}"
-    yield Fix(diagnosis, situation.command, setup)
+    yield Fix(diagnosis, situation.command, setup).assuming("what is installed in it can go", unless=not is_there)
 
 
 def cargo_lock_behind(situation: Situation) -> Iterator[Fix]:
     if situation.said(r"lock file .*(?:--locked|--frozen) was passed"):
-        yield Fix("Cargo.lock is behind Cargo.toml.", situation.command, "cargo update --workspace")
+        fix = Fix("Cargo.lock is behind Cargo.toml.", situation.command, "cargo update --workspace")
+        yield fix.assuming("the lock file should change")
 
 
+@certain
 def npm_lock_behind(situation: Situation) -> Iterator[Fix]:
     if situation.said(r"`npm ci` (?:command )?can only install"):
         yield Fix("package-lock.json is missing, or behind package.json.", situation.command, "npm install")
@@ -127,8 +134,8 @@ def abandoned_git_lock(situation: Situation) -> Iterator[Fix]:
     if named := situation.said(r"Unable to create '(.+\.lock)': File exists"):
         lock = situation.path(named[1])
         if ".git" in lock.parts and time.time() - os.path.getmtime(lock) > _ABANDONED_LOCK_S:
-            diagnosis = f"{lock.name} looks abandoned. Make sure that no other git is still open here."
-            yield Fix(diagnosis, situation.command, f"rm {situation.spell(lock)}")
+            diagnosis = f"{lock.name} looks abandoned."
+            yield Fix(diagnosis, situation.command, f"rm {situation.spell(lock)}").assuming("no other git is open here")
 
 
 def objects_behind_their_headers(situation: Situation) -> Iterator[Fix]:
@@ -147,6 +154,7 @@ def objects_behind_their_headers(situation: Situation) -> Iterator[Fix]:
             yield Fix("Some objects are left over from an earlier build.", line, needs_proof=True)
 
 
+@certain
 def classes_behind_their_sources(situation: Situation) -> Iterator[Fix]:
     stale = situation.said(
         r"\b(?:NoSuch(?:Method|Field)|AbstractMethod|IncompatibleClassChange|ClassFormat|UnsupportedClassVersion)Error"

@@ -8,12 +8,14 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from copilot.assist.fix.fix import Fix
+from copilot.assist.fix.grounds import certain
+from copilot.assist.fix.history import moved_to
 from copilot.assist.fix.references import references
 from copilot.assist.fix.rules.elsewhere import moved_line
 from copilot.assist.fix.situation import Invocation, Situation
 from copilot.assist.fix.spelling import closest, meant
 from copilot.context.project import MAKEFILES, make_targets, nearest, package_section
-from copilot.core.files import read_text_or_empty
+from copilot.git.repository import Repository
 from copilot.policy.parse import Word
 
 _NOT_THERE = (
@@ -52,6 +54,7 @@ _OPENING = (
 _WRITES = r"""["'][wax][bt+]?["']|(?i:write|\.save|to_csv|dump|mkdir|copy|FileOutputStream|\btee\b)"""
 
 
+@certain
 def wrong_directory(situation: Situation) -> Iterator[Fix]:
     for invocation in situation.running(*_MANIFESTS):
         if invocation.cwd != situation.failure.cwd.resolve() or set(invocation.arguments) & set(_NAMES_ITS_FOLDER):
@@ -64,7 +67,9 @@ def wrong_directory(situation: Situation) -> Iterator[Fix]:
         others = [file for file in _manifests(situation, names) if file not in here and _offers(file, invocation)]
         if folder := _most_likely(situation, [file.parent for file in others]):
             place = situation.spell(folder)
-            yield Fix(f"This has to run in {place}, not here.", situation.command, folder=folder)
+            is_the_one = len(others) == 1 or folder in situation.cwd.parents
+            fix = Fix(f"This has to run in {place}, not here.", situation.command, folder=folder)
+            yield fix.assuming("you meant the project there", unless=is_the_one and not here)
 
 
 def _manifests(situation: Situation, names: tuple[str, ...]) -> list[Path]:
@@ -95,6 +100,7 @@ def _most_likely(situation: Situation, folders: list[Path]) -> Path | None:
     return next((group[0] for group in (named, above, shallowest) if len(group) == 1), None)
 
 
+@certain
 def cmake_not_configured(situation: Situation) -> Iterator[Fix]:
     if not (situation.cwd / "CMakeLists.txt").is_file():
         return
@@ -107,6 +113,7 @@ def cmake_not_configured(situation: Situation) -> Iterator[Fix]:
             yield Fix("This is a CMake project.", "cmake --build build", "cmake -S . -B build")
 
 
+@certain
 def not_configured(situation: Situation) -> Iterator[Fix]:
     script, is_written = situation.cwd / "configure", any((situation.cwd / name).exists() for name in MAKEFILES)
     if any(situation.running("make")) and script.is_file() and not is_written:
@@ -127,6 +134,27 @@ def _missing_paths(situation: Situation) -> Iterator[tuple[Invocation, Word]]:
             is_missing = word.literal and word.text and not os.path.lexists(situation.path(word.text, invocation.cwd))
             if is_missing and situation.may_blame(os.path.basename(word.text.rstrip("/"))):
                 yield invocation, word
+
+
+@certain
+def renamed_path(situation: Situation) -> Iterator[Fix]:
+    for invocation, word in _missing_paths(situation):
+        old = situation.path(word.text, invocation.cwd)
+        new = moved_to(situation, old) if situation.workspace.contains(old) else None
+        if new and new.suffix == old.suffix:
+            relative = os.path.relpath(new, invocation.cwd)
+            spelled = f"./{relative}" if word == invocation.words[0] and "/" not in relative else relative
+            if spelled not in invocation.arguments:
+                fix = Fix(f"git shows that {word.text} is now {relative}.", situation.with_word(word, spelled))
+                yield fix.assuming("it is the same, though its content differs", unless=_is_same(situation, old, new))
+
+
+def _is_same(situation: Situation, old: Path, new: Path) -> bool:
+    """git takes any two files that are alike for a rename, and one month's data is much like the next's."""
+    git, name = Repository(situation.workspace.root, situation.env), situation.workspace.label(old)
+    removal = git.ask("--literal-pathspecs", "rev-list", "-1", "HEAD", "--", name)
+    before = git.ask("rev-parse", "--verify", "--quiet", f"HEAD:{name}") or git.ask("rev-parse", f"{removal}^:{name}")
+    return new.is_dir() or before == git.ask("hash-object", "--", str(new))
 
 
 def mistyped_path(situation: Situation) -> Iterator[Fix]:
@@ -155,6 +183,7 @@ def _respelled(situation: Situation, invocation: Invocation, text: str) -> str |
     return "/".join(parts)
 
 
+@certain
 def unquoted_path(situation: Situation) -> Iterator[Fix]:
     for invocation, first in _missing_paths(situation):
         following = [word for word in invocation.words if word.start >= first.start]
@@ -165,6 +194,7 @@ def unquoted_path(situation: Situation) -> Iterator[Fix]:
                 yield Fix("A name with spaces needs quotes.", situation.with_word(whole, joined))
 
 
+@certain
 def file_is_elsewhere(situation: Situation) -> Iterator[Fix]:
     for invocation, word in _missing_paths(situation):
         found = [] if word.text.startswith(("/", "~", "..")) else situation.files_ending(word.text)
@@ -179,8 +209,9 @@ def file_is_elsewhere(situation: Situation) -> Iterator[Fix]:
         if folder in invocation.cwd.parents and not any(
             os.path.exists(invocation.cwd / other.text) for other in others
         ):
-            yield Fix(f"This has to run in {situation.spell(folder)}, not here.", situation.command, folder=folder)
-        yield Fix(f"{word.text} is at {relative}.", situation.with_word(word, relative))
+            fix = Fix(f"This has to run in {situation.spell(folder)}, not here.", situation.command, folder=folder)
+            yield fix.assuming(f"you meant the {word.text} there", unless=len(found) == 1)
+        yield Fix(f"{word.text} is at {relative}.", situation.with_word(word, relative)).assuming("you meant that file")
 
 
 def _program_elsewhere(situation: Situation, invocation: Invocation, word: Word) -> Iterator[Fix]:
@@ -193,12 +224,14 @@ def _program_elsewhere(situation: Situation, invocation: Invocation, word: Word)
     name = typed if typed in names else meant(typed, names) or meant(Path(typed).stem, names)
     if len(found := [file for file in programs if file.name == name]) == 1:
         relative = os.path.relpath(found[0], invocation.cwd)
-        yield Fix(
+        fix = Fix(
             f"There is no {word.text}, but there is {relative}.",
             situation.with_word(word, relative if "/" in relative else f"./{relative}"),
         )
+        yield fix.assuming("you meant that program")
 
 
+@certain
 def reads_from_another_folder(situation: Situation) -> Iterator[Fix]:
     """A script that opens a relative path, which is there only from another folder."""
     for name in (name for pattern in _OPENING for name in situation.all_said(pattern)):
@@ -209,9 +242,13 @@ def reads_from_another_folder(situation: Situation) -> Iterator[Fix]:
         depth = len(Path(name).parts)
         if folder := _most_likely(situation, [file.parents[depth - 1] for file in situation.files_ending(name)]):
             line = moved_line(situation, situation.invocations[0], folder)
-            yield Fix(f"It looks for {name}, which is in {situation.spell(folder)}.", line, folder=folder)
+            own = [situation.path(word.text).parent for word in situation.invocations[0].words[:2] if "." in word.text]
+            is_its_own = len(situation.files_ending(name)) == 1 and folder in (situation.workspace.root, *own)
+            fix = Fix(f"It looks for {name}, which is in {situation.spell(folder)}.", line, folder=folder)
+            yield fix.assuming("it should read that one", unless=is_its_own)
 
 
+@certain
 def missing_output_directory(situation: Situation) -> Iterator[Fix]:
     for match in filter(None, map(situation.said, _CREATING)):
         is_folder = match.lastindex == 2 or match[1].endswith("/")
@@ -219,12 +256,14 @@ def missing_output_directory(situation: Situation) -> Iterator[Fix]:
         yield from _making(situation, situation.path(match[1]) if is_folder else situation.path(match[1]).parent)
 
 
+@certain
 def missing_folder_for_git(situation: Situation) -> Iterator[Fix]:
     for call in situation.running("git") if situation.said("renaming .* failed: No such|destination directory") else ():
         target = call.words[-1].text
         yield from _making(situation, situation.path(target if target.endswith("/") else f"{target}/..", call.cwd))
 
 
+@certain
 def missing_directory(situation: Situation) -> Iterator[Fix]:
     """These errors read the same for a file that is being read, so there has to be a sign of writing."""
     for match in filter(None, map(situation.said, _OPENING)):
@@ -232,19 +271,6 @@ def missing_directory(situation: Situation) -> Iterator[Fix]:
         failing_lines = " ".join(place.text for place in references(situation)[:1])
         if is_redirected or situation.said(_WRITES) or re.search(rf">|{_WRITES}", failing_lines):
             yield from _making(situation, situation.path(match[1]).parent)
-
-
-def missing_database_directory(situation: Situation) -> Iterator[Fix]:
-    """SQLite does not say which file it could not open."""
-    if situation.said(r"unable to open database file|SQLITE_CANTOPEN"):
-        settings = [
-            file for file in situation.files if file.suffix in (".ini", ".cfg", ".toml", ".json", ".yaml", ".yml")
-        ]
-        texts = [*(place.source.text for place in references(situation)), *map(read_text_or_empty, settings[:50])]
-        for name in re.findall(
-            r"(?<![\w.-])[\w.][\w./-]{0,200}\.(?:db|sqlite3?)\b", "\n".join([situation.command, *texts])
-        ):
-            yield from _making(situation, situation.path(name).parent)
 
 
 def _making(situation: Situation, folder: Path) -> Iterator[Fix]:

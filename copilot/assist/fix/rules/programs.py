@@ -5,10 +5,12 @@ import re
 import shlex
 from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import replace
 
 from copilot.assist.fix.fix import Fix
+from copilot.assist.fix.grounds import certain
 from copilot.assist.fix.situation import Invocation, Situation
-from copilot.assist.fix.spelling import closest, is_slip_of_the_finger
+from copilot.assist.fix.spelling import closest, distance, is_slip_of_the_finger
 from copilot.context.project import nearest
 from copilot.core.files import read_text_or_empty
 
@@ -38,7 +40,7 @@ _ALSO_WELL_KNOWN = frozenset(
     " zsh".split()
 )
 # A wrong guess at one of these would do harm, so only its very letters in another order count.
-_HARMFUL = frozenset("rm mv dd sh su kill pkill shred rmdir unlink halt reboot truncate true".split())
+_HARMFUL = frozenset("rm mv dd sh su kill pkill shred rmdir unlink halt reboot truncate true false".split())
 _OTHER_NAMES = {
     "python": ("python3",),
     "py": ("python3",),
@@ -58,6 +60,13 @@ _OTHER_NAMES = {
     "clang": ("cc",),
     "clang++": ("c++",),
 }
+# The rest of those are another version, or another maker's.
+_SAME_PROGRAM = frozenset("python py pip nodejs node fd bat".split())
+# Where a project says which programs it needs.
+_DECLARING = re.compile(
+    r"(?i)(?:readme|contributing|install|requirements|dockerfile|makefile|justfile|gemfile|pipfile|brewfile|setup)\b.*"
+    r"|.*\.(?:toml|ini|cfg|ya?ml|nix)|package\.json|\.tool-versions|\.gitignore"
+)
 _RUNNERS = {".py": "python3", ".js": "node", ".mjs": "node", ".rb": "ruby", ".pl": "perl"}
 _WRAPPER_SCRIPTS = {"gradle": "gradlew", "mvn": "mvnw"}
 
@@ -81,6 +90,7 @@ def unknown_programs(situation: Situation) -> Iterator[Invocation]:
             yield invocation
 
 
+@certain
 def local_program(situation: Situation) -> Iterator[Fix]:
     for invocation in unknown_programs(situation):
         word = invocation.words[0]
@@ -90,7 +100,8 @@ def local_program(situation: Situation) -> Iterator[Fix]:
                 relative = os.path.relpath(file, invocation.cwd)
                 command = situation.with_word(word, relative if "/" in relative else f"./{relative}")
                 setup = "" if os.access(file, os.X_OK) else f"chmod +x {situation.spell(file)}"
-                yield Fix(f"`{word.text}` is in the project, not on PATH.", command, setup)
+                fix = Fix(f"`{word.text}` is in the project, not on PATH.", command, setup)
+                yield fix.assuming(f"you meant {file.name}", unless=file.suffix != ".sh" or file.name == word.text)
             elif file and file.parent == invocation.cwd and (runner := _RUNNERS.get(file.suffix)):
                 yield _run_by(situation, invocation, runner)
 
@@ -100,6 +111,7 @@ def _run_by(situation: Situation, call: Invocation, runner: str) -> Fix:
     return Fix(f"{os.path.basename(call.words[0].text)} needs `{runner}` to run it.", line)
 
 
+@certain
 def script_taken_for_shell(situation: Situation) -> Iterator[Fix]:
     """With no `#!`, a file is given to the shell, whatever its language."""
     for call in (call for call in situation.invocations if "/" in call.words[0].text):
@@ -108,19 +120,38 @@ def script_taken_for_shell(situation: Situation) -> Iterator[Fix]:
             yield _run_by(situation, call, _RUNNERS[file.suffix])
 
 
+@certain
 def program_under_another_name(situation: Situation) -> Iterator[Fix]:
     for invocation in unknown_programs(situation):
         word = invocation.words[0]
         unnumbered = re.findall(r"^(?:python3(?=\.\d+$)|g(?:cc|\+\+)(?=-\d+$))", word.text)
         for name in filter(situation.which, _OTHER_NAMES.get(word.text, unnumbered)):
-            yield Fix(f"Here, `{word.text}` is called `{name}`.", situation.with_word(word, name))
+            fix = Fix(f"There is no `{word.text}` here, but there is `{name}`.", situation.with_word(word, name))
+            yield fix.assuming(f"`{name}` will do", unless=word.text in _SAME_PROGRAM)
 
 
+@certain
 def mistyped_program(situation: Situation) -> Iterator[Fix]:
     for invocation in unknown_programs(situation):
         word = invocation.words[0]
-        if name := _respelled(situation, word.text):
-            yield Fix(f"`{word.text}` is a typo for `{name}`.", situation.with_word(word, name))
+        if (name := _respelled(situation, word.text)) and not _is_declared(situation, word.text):
+            fix = Fix(f"`{word.text}` is a typo for `{name}`.", situation.with_word(word, name))
+            unsure = replace(fix, diagnosis=f"There is no `{word.text}`, but there is `{name}`.")
+            yield fix if _is_plain_typo(word.text, name) else unsure.assuming("it is a typo, and no missing program")
+
+
+def _is_declared(situation: Situation, name: str) -> bool:
+    files = [file for file in situation.files[:2000] if _DECLARING.fullmatch(file.name)][:100]
+    named = re.compile(rf"(?i)(?<![a-z\d]){re.escape(name)}(?![a-z\d])")
+    return any(named.search(file.name) or named.search(read_text_or_empty(file)) for file in files)
+
+
+def _is_plain_typo(typed: str, name: str) -> bool:
+    """One letter for another may well be a program that is not installed, as `pio` is beside `pip`."""
+    if not (is_well_known(name) or name in _BUILTINS) or name in _HARMFUL or distance(typed.lower(), name) > 1:
+        return False
+    is_doubled = len(typed) > len(name) and set(typed) == set(name)
+    return sorted(typed.lower()) == sorted(name) or is_doubled or len(name) > max(len(typed), 4)
 
 
 def program_meant(situation: Situation, typed: str) -> str | None:
@@ -141,11 +172,12 @@ def _respelled(situation: Situation, typed: str) -> str | None:
 def _is_believable(typed: str, name: str) -> bool:
     if sorted(typed.lower()) == sorted(name):
         return True
-    if name in _HARMFUL:
+    if name in _HARMFUL or (len(typed) < 7 and distance(typed.lower(), name) > 1):
         return False
     return len(typed) > 4 or (is_slip_of_the_finger(typed, name) and (is_well_known(name) or len(typed) == 4))
 
 
+@certain
 def missing_space(situation: Situation) -> Iterator[Fix]:
     for invocation in unknown_programs(situation):
         word = invocation.words[0]
@@ -163,11 +195,13 @@ def missing_space(situation: Situation) -> Iterator[Fix]:
                 yield Fix("A space is missing.", f"{line[: word.start]}{name} {shlex.quote(rest)}{line[word.end :]}")
 
 
+@certain
 def pasted_prompt(situation: Situation) -> Iterator[Fix]:
     if situation.failure.exit_code == NOT_FOUND and situation.command.startswith(("$ ", "% ")):
         yield Fix("The prompt sign was pasted along with the command.", situation.command[2:].lstrip())
 
 
+@certain
 def typographic_characters(situation: Situation) -> Iterator[Fix]:
     """Word processors and web pages turn dashes, quotes and spaces into others that look the same."""
     line = re.sub(
@@ -175,14 +209,17 @@ def typographic_characters(situation: Situation) -> Iterator[Fix]:
     )
     line = line if re.search("['\"]", line) else line.translate(str.maketrans("“”‘’\xa0", "\"\"'' "))
     if line != situation.command:
-        yield Fix("It was pasted with typographic dashes, quotes or spaces.", line)
+        fix = Fix("It was pasted with typographic dashes, quotes or spaces.", line)
+        yield fix.assuming("none of them is meant as text", unless=not re.search("['\"]", situation.command))
 
 
+@certain
 def spaces_in_an_assignment(situation: Situation) -> Iterator[Fix]:
     if situation.failure.exit_code == NOT_FOUND and (match := re.match(r"(\w+) += *(?=\S)", situation.command)):
         yield Fix("An assignment takes no spaces.", f"{match[1]}={situation.command[match.end() :]}")
 
 
+@certain
 def not_executable(situation: Situation) -> Iterator[Fix]:
     typed = [
         situation.path(call.words[0].text, call.cwd) for call in situation.invocations if "/" in call.words[0].text
@@ -197,6 +234,7 @@ def not_executable(situation: Situation) -> Iterator[Fix]:
             yield Fix(f"{file.name} is not executable.", situation.command, f"chmod +x {situation.spell(file)}")
 
 
+@certain
 def wrong_shell(situation: Situation) -> Iterator[Fix]:
     for invocation in situation.running("sh", "dash"):
         for script in invocation.operands()[:1]:

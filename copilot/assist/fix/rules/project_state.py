@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from copilot.assist.fix.fix import Fix
+from copilot.assist.fix.grounds import certain
 from copilot.assist.fix.references import references
 from copilot.assist.fix.situation import Situation
 from copilot.assist.fix.steps import is_another_task, is_own_task, tasks
@@ -27,6 +28,7 @@ _MISSING_FILES = (
 )
 
 
+@certain
 def stale_cmake_cache(situation: Situation) -> Iterator[Fix]:
     if not situation.said(r"is different\s+than the directory|does not match the (?:source|generator)"):
         return
@@ -38,6 +40,7 @@ def stale_cmake_cache(situation: Situation) -> Iterator[Fix]:
             yield Fix(diagnosis, situation.with_inserted(invocation.words[0], "--fresh"))
 
 
+@certain
 def stale_build_products(situation: Situation) -> Iterator[Fix]:
     gone = situation.said(r"No rule to make target [`'](.+?)', needed by")
     corrupt = situation.said(
@@ -79,9 +82,11 @@ def settings_not_copied(situation: Situation) -> Iterator[Fix]:
         for template in (file.parent / name for name in names if os.path.isfile(file.parent / name)):
             if file in wanted or any(f"{name}=" in read_text_or_empty(template) for name in variables):
                 setup = f"cp {situation.spell(template)} {situation.spell(file)}"
-                yield Fix(f"{file.name} has not been made from {template.name}.", situation.command, setup)
+                fix = Fix(f"{file.name} has not been made from {template.name}.", situation.command, setup)
+                yield fix.assuming("the sample can stand in for the real one")
 
 
+@certain
 def env_file_not_loaded(situation: Situation) -> Iterator[Fix]:
     variables = set(re.findall(r"\b[A-Z][A-Z0-9_]{3,}\b", situation.failure.error.headline)) - situation.env.keys()
     file = project.nearest(situation.cwd, ".env", situation.workspace.root) if variables else None
@@ -105,7 +110,8 @@ def migrations_pending(situation: Situation) -> Iterator[Fix]:
         if re.search(
             r"migrat|upgrade|(?:init|setup|create)[-_:]?db|db[-_:](?:init|setup)", command
         ) and is_another_task(situation, command):
-            yield Fix("The database is behind the code's schema.", situation.command, command)
+            fix = Fix("The database is behind the code's schema.", situation.command, command)
+            yield fix.assuming(f"`{command}` may change the database that you are set up for")
             return
 
 

@@ -7,11 +7,10 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
-from copilot.assist.fix.editing import edited
 from copilot.assist.fix.fix import Fix
+from copilot.assist.fix.grounds import certain
 from copilot.assist.fix.references import references
 from copilot.assist.fix.situation import Situation
-from copilot.assist.fix.source import CODE_LANGUAGES, Source, language_of
 from copilot.core.files import read_text_or_empty
 from copilot.core.ports import is_free
 
@@ -56,11 +55,9 @@ def port_taken(situation: Situation) -> Iterator[Fix]:
         return
     diagnosis, last = f"Port {taken} is in use, and {free} is free.", situation.invocations[-1].words[-1]
     variable = re.search(r"""(?:env\.|environ(?:\.get\(|\[)["']|[Gg]etenv\(["']|\$\{)(\w*PORT)\b""", code)
-    if typed and is_free(taken) and (rival := _other_option_for(taken, situation, code)):
-        yield Fix(f"{rival} is also {taken}, unless it is given.", situation.with_inserted(last, rival, free))
-    elif re.search(_INSISTS.format(taken), situation.request):
+    if re.search(_INSISTS.format(taken), situation.request):
         return
-    elif typed:
+    if typed:
         yield Fix(diagnosis, situation.command[: typed.start()] + free + situation.command[typed.end() :])
     elif variable:
         yield Fix(diagnosis, situation.with_variable(variable[1], free))
@@ -68,15 +65,6 @@ def port_taken(situation: Situation) -> Iterator[Fix]:
         yield Fix(diagnosis, situation.with_inserted(last, free))
     elif "--port" in code or any(situation.running("flask", "uvicorn", "vite", "jupyter")):
         yield Fix(diagnosis, situation.with_inserted(last, "--port", free))
-    else:
-        yield from _port_in_the_settings(situation, code)
-
-
-def _other_option_for(port: int, situation: Situation, code: str) -> str | None:
-    """When nobody holds the port, the program has met itself: a second listener has it by default."""
-    options = re.findall(rf"(--[\w-]*port[\w-]*)\W.*\b{port}\b", code)
-    typed = {word.text.partition("=")[0] for call in situation.invocations for word in call.words}
-    return next((option for option in options if option not in typed), None)
 
 
 def _socket_left_behind(situation: Situation, code: str) -> Iterator[Fix]:
@@ -88,20 +76,6 @@ def _socket_left_behind(situation: Situation, code: str) -> Iterator[Fix]:
         file = situation.path(name)
         if bound and file.name not in bound and situation.workspace.contains(file) and file.is_socket():
             yield Fix(f"{file.name} was left by an earlier run.", situation.command, f"rm {situation.spell(file)}")
-
-
-def _port_in_the_settings(situation: Situation, code: str) -> Iterator[Fix]:
-    files = [file for file in situation.files[:2000] if file.name in code and language_of(file) not in CODE_LANGUAGES]
-    for source in filter(None, map(Source.load, files)):
-        form = r"(?i)(?:\A|port\W{1,5}|= *)" if "[ports]" in source.text else r"(?i)(?:\A|port\W{1,5})"
-        ports: list[int] = []
-        for setting in re.finditer(rf"{form}(\d{{4,5}})\b", source.text):
-            port = int(setting[1])
-            why = "is given twice" if port in ports else "is in use" if port < 65536 and not is_free(port) else ""
-            ports.append(port)
-            if why and (free := _free_after(max(ports))):
-                text = source.text[: setting.start(1)] + free + source.text[setting.end(1) :]
-                yield from edited(situation, f"Port {port} {why}, and {free} is free.", {source: text})
 
 
 def needs_permission(situation: Situation) -> Iterator[Fix]:
@@ -135,17 +109,19 @@ def needs_permission(situation: Situation) -> Iterator[Fix]:
                 letter for letter, bit in zip(wanted, (0o400, 0o200, 0o100), strict=False) if not status.st_mode & bit
             )
             if lacking and status.st_uid == os.getuid():
-                yield Fix(
+                fix = Fix(
                     f"You own {blocked.name}, but its mode shuts you out.",
                     situation.command,
                     f"chmod u+{lacking} {situation.spell(blocked)}",
                 )
+                yield fix.assuming("it was not locked on purpose")
     for call in situation.invocations[-1:] if "sudo" not in situation.command and os.getuid() else ():
         if call.program in _ADMINISTRATIVE or situation.said(_NEEDS_ROOT):
-            yield Fix(
+            fix = Fix(
                 "This needs root.",
                 situation.with_span(call.words[0], call.words[0], f"sudo {shlex.quote(call.words[0].text)}"),
             )
+            yield fix.assuming("it may run as root")
 
 
 def named_files(situation: Situation, *, existing: bool = True) -> list[Path]:
@@ -207,6 +183,7 @@ def _is_a_lock(path: Path) -> bool:
     return bool(is_named) and (path.is_file() or (path.is_dir() and set(os.listdir(path)) <= {"pid", "owner"}))
 
 
+@certain
 def stale_lock(situation: Situation) -> Iterator[Fix]:
     """Only one that names a process which is gone, is an hour old, or that the program itself says to remove."""
     if not situation.said(r"(?i)\block(?:ed|file)?\b|\.pid\b|pid ?file|already running|another \w+ is|in progress"):
@@ -221,12 +198,13 @@ def stale_lock(situation: Situation) -> Iterator[Fix]:
         is_advised = is_old or situation.said(r"(?i)\b(?:remove|delete|stale)\b")
         is_gone = not _is_running(int(holder[1])) if holder else is_advised and len(text) < 100
         if is_gone and len(text) < 500:
-            why = f"process {holder[1]}, which is gone" if holder else "an earlier run. Make sure that it has ended"
-            yield Fix(
+            why = f"process {holder[1]}, which is gone" if holder else "an earlier run"
+            fix = Fix(
                 f"{lock.name} was left by {why}.",
                 situation.command,
                 f"rm {'-r ' * lock.is_dir()}{situation.spell(lock)}",
             )
+            yield fix.assuming("that run has ended", unless=holder)
 
 
 def stale_cache(situation: Situation) -> Iterator[Fix]:

@@ -4,8 +4,9 @@ import re
 from collections.abc import Collection, Iterator
 
 from copilot.assist.fix.fix import Fix
+from copilot.assist.fix.grounds import certain
 from copilot.assist.fix.situation import Invocation, Situation
-from copilot.assist.fix.spelling import closest, distance, meant
+from copilot.assist.fix.spelling import closest, distance, is_sure_slip, meant
 from copilot.context.project import make_targets, makefile, nearest, package_section
 
 _SUBCOMMANDS = {
@@ -47,6 +48,7 @@ _SCRIPT_RUNNERS = ("npm", "pnpm", "yarn", "bun")
 MAKE_VALUES = ("-C", "-f", "-j", "-l", "-o", "-W", "-I")
 
 
+@certain
 def mistyped_subcommand(situation: Situation) -> Iterator[Fix]:
     for invocation in situation.running(*_SUBCOMMANDS):
         is_nested = " ".join([invocation.program, *invocation.arguments[:1]]) in _NESTED
@@ -61,10 +63,11 @@ def mistyped_subcommand(situation: Situation) -> Iterator[Fix]:
             # The lists are not complete, so only a very near name counts without the program's own complaint.
             name = closest(word.text, known)
             if name and (situation.said(_REJECTED) or (situation.failure.output is None and len(word.text) > 3)):
-                diagnosis = f"`{word.text}` is a typo for `{name}`."
-                yield Fix(diagnosis, situation.with_word(word, name))
+                fix = Fix(f"`{word.text}` is a typo for `{name}`.", situation.with_word(word, name))
+                yield fix.assuming(f"you meant `{name}`", unless=is_sure_slip(word.text, name, known))
 
 
+@certain
 def mistyped_make_target(situation: Situation) -> Iterator[Fix]:
     for invocation in situation.running("make", "gmake"):
         folder = situation.path(invocation.value_of("-C") or ".", invocation.cwd)
@@ -74,11 +77,13 @@ def mistyped_make_target(situation: Situation) -> Iterator[Fix]:
             unknown = word.text not in targets and "=" not in word.text and not (folder / word.text).exists()
             refused = situation.failure.output is None or situation.said(rf"\*\*\* [^\[].*{re.escape(word.text)}")
             if unknown and refused and (target := _task_meant(word.text, targets)):
-                yield Fix(
+                fix = Fix(
                     f"There is no target `{word.text}`, but there is `{target}`.", situation.with_word(word, target)
                 )
+                yield fix.assuming(f"you meant `{target}`", unless=is_sure_slip(word.text, target, targets))
 
 
+@certain
 def mistyped_script(situation: Situation) -> Iterator[Fix]:
     for invocation in situation.running(*_SCRIPT_RUNNERS):
         scripts = _scripts(situation, invocation)
@@ -98,7 +103,8 @@ def mistyped_script(situation: Situation) -> Iterator[Fix]:
                 line = situation.with_word(word, script)
                 if needs_run and script not in _SUBCOMMANDS["npm"]:
                     line = f"{line[: word.start]}run {line[word.start :]}"
-                yield Fix(f"There is no script `{word.text}`, but there is `{script}`.", line)
+                fix = Fix(f"There is no script `{word.text}`, but there is `{script}`.", line)
+                yield fix.assuming(f"you meant `{script}`", unless=is_sure_slip(word.text, script, scripts))
 
 
 def _scripts(situation: Situation, invocation: Invocation) -> dict[str, str]:
@@ -111,6 +117,7 @@ def _task_meant(typed: str, tasks: Collection[str]) -> str | None:
     return next(iter(synonyms), None) or meant(typed, tasks)
 
 
+@certain
 def name_from_the_error(situation: Situation) -> Iterator[Fix]:
     """Any program that rejects a word of the line, and suggests or lists the ones it takes."""
     hinted = situation.said(r"(?i)did you mean|similar|available \w+|choose from|possible values|maybe you meant")
@@ -136,18 +143,25 @@ def name_from_the_error(situation: Situation) -> Iterator[Fix]:
             name = closest(typed, alike - set(invocation.arguments))
             is_near = name and distance(typed, name) < min(len(typed.strip("-")), len(name.strip("-")) - 1)
             if name and is_near and name.lower() != typed.lower().lstrip("-"):
-                yield Fix(f"`{typed}` is a typo for `{name}`.", situation.with_word(word, name + equals + value))
+                # Any other operand may be the name of a host, a file or a set of data.
+                is_keyword = typed.startswith("-") or any(re.search("(?i)command", line) for line in rejections)
+                line = situation.with_word(word, name + equals + value)
+                fix = Fix(f"There is no `{typed}`, but there is `{name}`.", line)
+                yield fix.assuming(f"you meant `{name}`", unless=is_keyword and is_sure_slip(typed, name, alike))
 
 
+@certain
 def mistyped_long_option(situation: Situation) -> Iterator[Fix]:
     """For programs that reject an option without listing theirs."""
     for invocation in situation.invocations if situation.said(_REJECTED) else ():
         for word in invocation.words[1:]:
             typed, equals, value = word.text.partition("=")
             if typed.startswith("--") and situation.may_blame(typed) and (name := closest(typed, _COMMON_OPTIONS)):
-                yield Fix(f"`{typed}` is a typo for `{name}`.", situation.with_word(word, name + equals + value))
+                fix = Fix(f"`{typed}` is a typo for `{name}`.", situation.with_word(word, name + equals + value))
+                yield fix.assuming(f"you meant `{name}`", unless=is_sure_slip(typed, name, _COMMON_OPTIONS))
 
 
+@certain
 def one_dash_for_two(situation: Situation) -> Iterator[Fix]:
     for invocation in situation.invocations if situation.said(_REJECTED) else ():
         for word in (word for word in invocation.words if f"-{word.text}" in _COMMON_OPTIONS):

@@ -8,13 +8,13 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from copilot.assist.fix.fix import Fix
+from copilot.assist.fix.grounds import certain
 from copilot.assist.fix.rewriting import Rewrite, rewritten
 from copilot.assist.fix.rules.flags import COMPILERS
 from copilot.assist.fix.rules.programs import unknown_programs
 from copilot.assist.fix.situation import Situation
-from copilot.assist.fix.source import is_test
 from copilot.assist.fix.symbols import Symbols
-from copilot.context.project import NODE_LOCKS, package_manager
+from copilot.context.project import NODE_LOCKS, nearest, package_manager
 
 _CC = " ".join(COMPILERS)
 _SOURCE = r"\S+\.(?:c|cc|cpp|cxx)"
@@ -62,10 +62,6 @@ _REWRITES = (
         True,
     ),
     Rewrite(
-        "npm", "Invalid version", r"(version(?: -\S+)* v?\d+\.\d+)(?= |$)", r"\1.0", "A version has three numbers."
-    ),
-    Rewrite("npm", "Invalid version", r"(version(?: -\S+)* v?\d+)(?= |$)", r"\1.0.0", "A version has three numbers."),
-    Rewrite(
         "cargo",
         "unexpected argument",
         r"^(cargo run(?: -\S+)*) (?=-)(?!-- )",
@@ -76,32 +72,30 @@ _REWRITES = (
 )
 
 
+@certain
 def usual_toolchain_slip(situation: Situation) -> Iterator[Fix]:
     return rewritten(situation, _REWRITES)
 
 
+@certain
 def another_package_manager(situation: Situation) -> Iterator[Fix]:
     for call in (call for call in unknown_programs(situation) if call.program in NODE_LOCKS.values()):
         own = package_manager(call.cwd, situation.workspace.root)
         if own != call.program and situation.which(own) and (call.cwd / "package.json").is_file():
             is_script = call.arguments[:1] not in ([], ["run"], ["install"], ["add"], ["remove"])
             start = f"{own} run" if is_script else own if call.arguments else f"{own} install"
-            yield Fix(f"This project uses {own}.", situation.with_span(call.words[0], call.words[0], start))
+            fix = Fix(f"This project uses {own}.", situation.with_span(call.words[0], call.words[0], start))
+            yield fix.assuming(
+                f"{own} will do",
+                unless=any(nearest(call.cwd, lock, situation.workspace.root) for lock in _locks_of(own)),
+            )
 
 
-def several_mains(situation: Situation) -> Iterator[Fix]:
-    """A pattern such as *.c has taken in the tests, which are a program of their own."""
-    for call in situation.running(*COMPILERS) if situation.said(r"multiple definition of .main'") else ():
-        for word in (word for word in call.words if word.glob and not os.path.isabs(word.text)):
-            files = sorted(os.path.relpath(file, call.cwd) for file in call.cwd.glob(word.text))
-            mains = {place.source.path for place in Symbols.of(situation, "c").definitions("main")}
-            wants_tests = "test" in (call.value_of("-o") or "")
-            kept = [name for name in files if call.cwd / name not in mains or is_test(name) == wants_tests]
-            if kept != files:
-                line = situation.with_span(word, word, shlex.join(kept))
-                yield Fix(f"{word.text} takes in more than one program.", line, needs_proof=True)
+def _locks_of(manager: str) -> list[str]:
+    return [lock for lock, its_manager in NODE_LOCKS.items() if its_manager == manager]
 
 
+@certain
 def module_for_a_program(situation: Situation) -> Iterator[Fix]:
     for call in unknown_programs(situation):
         if call.program in ("unittest", "venv", "http.server", "json.tool", "doctest", "pytest", "pip"):
@@ -112,7 +106,8 @@ def module_for_a_program(situation: Situation) -> Iterator[Fix]:
             for module in _runnable_modules(situation, call.cwd, word.text):
                 flag = "" if "-m" in call.arguments else "-m "
                 line = situation.with_span(word, word, flag + shlex.quote(module))
-                yield Fix(f"The module to run is `{module}`.", line, needs_proof=True)
+                fix = Fix(f"The module to run is `{module}`.", line, needs_proof=True)
+                yield fix.assuming("you meant that one", unless=module == word.text)
 
 
 def _runnable_modules(situation: Situation, cwd: Path, typed: str) -> list[str]:
@@ -126,6 +121,7 @@ def _runnable_modules(situation: Situation, cwd: Path, typed: str) -> list[str]:
     return entries if len(entries) == 1 else []
 
 
+@certain
 def form_of_a_test_name(situation: Situation) -> Iterator[Fix]:
     """pytest and unittest each have their own way to name one test, and both need its class."""
     if not situation.said(r"not found: |_FailedTest"):

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from fnmatch import fnmatch
 
 from copilot.assist.fix.fix import Fix
+from copilot.assist.fix.grounds import certain
 from copilot.assist.fix.rewriting import Rewrite, rewritten
 from copilot.assist.fix.situation import Situation
 
@@ -56,33 +57,13 @@ _REWRITES = (
         "tar", "has no effect", r"^(tar \S+ \S+)( .+?)((?: --exclude[= ]\S+)+)$", r"\1\3\2", "Exclusions come first."
     ),
     Rewrite("tar", "Use --wildcards", r"^(tar \S+ \S+)", r"\1 --wildcards", "A pattern needs --wildcards."),
-    Rewrite(
-        "tar",
-        r"\.t(?:ar|gz)\S*: Not found in archive",
-        r"^(tar \S*f) (\S*\*\S*)(.*)",
-        r'(for archive in \2; do \1 "$archive"\3 || exit; done)',
-        "tar opens one archive at a time.",
-    ),
     Rewrite("unzip", r"not matched: .*\.zip", r" ([\w./-]*\*[\w.*-]*)", r" '\1'", "unzip expands a pattern itself."),
-    Rewrite("gunzip", "unknown suffix", r" ([\w./-]+(\.\w+))$", r" -k -S \2 \1", "It does not end in .gz.", True),
-    Rewrite(
-        "gzip", "is a directory", r"^gzip ([\w.-]+)/?$", r"tar -czf \1.tar.gz \1", "A folder is packed by tar.", True
-    ),
     Rewrite("jq", "compile error", r" (\S+\.json\w*) ('.+'|\.\S*)$", r" \2 \1", "The filter comes first."),
     Rewrite("jq", "is not defined", r"^(jq(?: -\w+)* '?)(?=[a-z_])", r"\1.", "A key begins with a dot.", True),
-    Rewrite("jq", "Cannot index array", r"(?<=\w)(?=\.\w+'? \S+$)", "[]", "That is an array.", True),
-    Rewrite("jq", "Cannot index array", r"(?<=\w)(?= ?\|)", "[]", "That is an array.", True),
-    Rewrite(
-        "jq",
-        "Cannot index array",
-        r"^(jq(?: -\w+)*) '?([^'\s][^']*?)'?( \S+)$",
-        r"\1 '.[] | \2'\3",
-        "That is an array.",
-        True,
-    ),
 )
 
 
+@certain
 def usual_slip(situation: Situation) -> Iterator[Fix]:
     return rewritten(situation, _REWRITES)
 
@@ -101,6 +82,7 @@ def link_in_the_way(situation: Situation) -> Iterator[Fix]:
             )
 
 
+@certain
 def name_for_find(situation: Situation) -> Iterator[Fix]:
     for call in situation.running("find") if situation.said("No such file") else ():
         word = call.words[-1]
