@@ -78,14 +78,15 @@ class Foresight(Resident):
             self._latest[shell_id] = asyncio.create_task(_logged(work))
 
     async def foreseen(self, shell_id: str, failure: Failure) -> Fix | None:
-        """The first rule's edit, if it was worked out for this very failure and the shell has run nothing since."""
+        """The first rule's fix, if it was worked out for this very failure and the shell has run nothing since."""
         if task := self._latest.get(shell_id):
             await asyncio.shield(task)
         for watched in self._watched.get(shell_id, [])[-1:]:
             is_same = (watched.failure.command, watched.output_hash) == (failure.command, hash(failure.output))
-            # An edit shows whether it still fits. The state that a command was chosen for may have changed unseen.
-            if is_same and watched.fix and watched.fix.edit and not watched.since and all(map(fits, watched.fix.edits)):
-                return watched.fix
+            fix = watched.fix if is_same and not watched.since else None
+            # Set-up rests on state that can change unseen: a lock that was stale then may be held by now.
+            if fix and not fix.setup and all(map(fits, fix.edits)):
+                return fix
         return None
 
     @contextmanager

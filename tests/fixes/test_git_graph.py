@@ -1,6 +1,7 @@
 """What is proposed or advised for each way in which a branch can stand to its remote."""
 
 import random
+from dataclasses import replace
 
 import pytest
 
@@ -150,3 +151,26 @@ def test_whatever_both_sides_did_nothing_is_lost(machine, seed):
         return
     assert carried_out(machine, situation, fix) == (0, None)
     assert mine | theirs <= set(machine.run("git -C ../origin log --format=%s topic").stdout.splitlines())
+
+
+def test_a_conflict_is_foreseen_from_a_folder_below_in_a_linked_worktree(machine):
+    machine.run(CLONE + THEIRS + "git worktree add -q --track -b side side origin/main; cd side; mkdir deep")
+    machine.run("cd side; " + change(9, "NINE"))
+    assert "same lines of list" in advice(failing(machine, "git pull", folder="side/deep"))
+
+
+def test_a_git_that_cannot_foresee_a_conflict_makes_the_fix_a_guess(machine):
+    machine.run(CLONE + THEIRS + MINE)
+    real, older = machine.run("command -v git").stdout.strip(), machine.root / "bin/git"
+    older.write_text(f'#!/bin/sh\ncase "$*" in *--write-tree*) exit 129;; esac\nexec {real} "$@"\n')
+    older.chmod(0o755)
+    fix = next(fixes_for(failing(machine, "git pull")))
+    assert (fix.line, fix.grounds) == ("git pull --rebase", Grounds.GUESS)
+
+
+def test_a_pull_that_refused_before_fetching_is_looked_at_first(machine):
+    machine.run(CLONE + THEIRS + change(9, "NINE"))
+    look = next(fixes_for(situation := failing(machine, "git pull --rebase")))
+    assert look.only_looks
+    machine.run(look.line)
+    assert "same lines of list" in advice(replace(situation))

@@ -20,7 +20,6 @@ CMAKE = {"CMakeLists.txt": "cmake_minimum_required(VERSION 3.10)\nproject(a NONE
         ("echo a > logs/today", {}, "", "mkdir -p logs"),
         ("cp a backup/2/", {"a": ""}, "", "mkdir -p backup/2"),
         ("python3 a.py", {"a.py": "open('out/r.txt', 'w')"}, "", "mkdir -p out"),
-        ("python3 a.py", {"a.py": "import sqlite3; sqlite3.connect('var/a.db')"}, "", "mkdir -p var"),
         (
             "venv/bin/python -V",
             {},

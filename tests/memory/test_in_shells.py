@@ -32,7 +32,11 @@ def test_a_verified_fix_is_tried_first_the_next_time_until_it_is_forgotten(machi
     machine.shco("daemon", "stop")
     machine.env["SHCO_MODEL"] = "none"
     machine.write({"a.c": BROKEN["a.c"] + "int later;\n"})
-    assert machine.shco("ask", "--auto", "fix the build")[1]["data"]["rung"] == "memory"
+    shell = machine.shell("bash")
+    shell.run("make")
+    shell.enter("??")
+    assert "Remembered: this fixed it before" in shell.answer("y")
+    assert "✓ Fixed" in shell.wait_for_prompt()
     assert machine.read("a.c") == MENDED + "int later;\n"
 
     assert "$ make\n     a.c:1:9: error:" in machine.run("shco memory list").stdout

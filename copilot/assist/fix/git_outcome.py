@@ -100,7 +100,7 @@ class GitSnapshot:
             former_tips(git, "HEAD"),
             _own_commits(git) if head else [],
             {name: lines for name in islice(names, _MOST_FILES) if (lines := _lines_of(git.cwd / name))},
-            _push(situation, git) or _push(corrected, git),
+            None if fix.only_looks else _push(situation, git) or _push(corrected, git),
         )
 
     def check(self, *, passed: bool) -> None:

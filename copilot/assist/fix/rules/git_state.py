@@ -5,7 +5,6 @@ import shlex
 from collections.abc import Iterator
 from dataclasses import replace
 
-from copilot.assist.fix.editing import edited
 from copilot.assist.fix.fix import Fix
 from copilot.assist.fix.git_calls import at_the_top, git_calls, is_credential_like, main_remote
 from copilot.assist.fix.git_wording import has_markers, listed
@@ -204,15 +203,19 @@ def conflict_settled_as_asked(situation: Situation) -> Iterator[Fix]:
         return
     names = dict.fromkeys(re.findall(r"\t([^\0]+)", git.ask("ls-files", "-z", "--unmerged")))
     sources = [*(Source.load(git.cwd / name) for name in names), *(place.source for place in references(situation))]
-    changes = {source: _CONFLICT.sub(kept, source.text + "\n")[:-1] for source in sources if source}
-    for edit in edited(situation, f"This settles the conflicts as you said: {wish[0]}.", changes):
-        fix = edit.assuming("that goes for every one of them")
-        if not any(git_calls(situation)):
-            yield fix
-        elif len(fix.edits) == len(names):
-            is_merging = any(git_calls(situation, "merge", "pull", "cherry-pick"))
-            finish = "git commit --no-edit" if is_merging else situation.command
-            yield replace(fix, command=finish, setup=shlex.join(["git", "add", "--", *names]))
+    edits = [
+        source.edit(_CONFLICT.sub(kept, source.text + "\n")[:-1].split("\n"))
+        for source in dict.fromkeys(sources)
+        if source and _CONFLICT.search(source.text + "\n")
+    ]
+    fix = Fix(f"This settles the conflicts as you said: {wish[0]}.", situation.command).with_edits(edits)
+    fix = fix.assuming("that goes for every one of them")
+    if edits and not any(git_calls(situation)):
+        yield fix
+    elif edits and len(edits) == len(names):
+        is_merging = any(git_calls(situation, "merge", "pull", "cherry-pick"))
+        finish = "git commit --no-edit" if is_merging else situation.command
+        yield replace(fix, command=finish, setup=shlex.join(["git", "add", "--", *names]))
 
 
 def detached_head(situation: Situation) -> Iterator[Fix]:

@@ -139,7 +139,7 @@ class _Refusal:
     def _is_settled(self, option: str) -> bool:
         given = self.call.arguments
         is_chosen = any(text.startswith(("--rebase", "-r", "--no-rebase")) for text in given)
-        return option in given or (is_chosen and option in ("--rebase", "--no-rebase"))
+        return option in given or (is_chosen and option.startswith(("--rebase", "--no-rebase")))
 
     def _way_in(self, route: Route, comparison: Comparison) -> "_Way | str":
         """How to pull, or why not to."""
@@ -169,7 +169,8 @@ class _Refusal:
             return self._tried(
                 _Way(f"{why} This merges them.", ("--no-rebase", "--no-edit")), route.label, theirs, whole
             )
-        way = _Way(f"{why} This puts your commits on top.", ("--rebase",))
+        has_merges = any(len(commit.parents) > 1 for commit in comparison.ahead)
+        way = _Way(f"{why} This puts your commits on top.", ("--rebase=merges" if has_merges else "--rebase",))
         return self._tried(way, route.label, theirs, _replayed(comparison.ahead))
 
     def _is_for_merging(self, route: Route, comparison: Comparison) -> bool:
