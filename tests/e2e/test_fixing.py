@@ -109,7 +109,7 @@ def test_it_runs_where_the_command_failed(machine, fake_model, shell):
 
 def test_a_fix_for_an_earlier_failure_leaves_the_shell_where_it_is(machine, shell):
     machine.write({"notes": "read\n", "sub/a": "", ".git/HEAD": ""})
-    for line in ("cat notse", "cd sub"):
+    for line in ("cta notes", "cd sub"):
         shell.run(line)
     assert "read\n✓" in shell.run("??!")
     assert shell.run("pwd") == str(machine.project / "sub")
