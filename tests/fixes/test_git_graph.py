@@ -155,7 +155,7 @@ def test_whatever_both_sides_did_nothing_is_lost(machine, seed):
 
 def test_a_conflict_is_foreseen_from_a_folder_below_in_a_linked_worktree(machine):
     machine.run(CLONE + THEIRS + "git worktree add -q --track -b side side origin/main; cd side; mkdir deep")
-    machine.run("cd side; " + change(9, "NINE"))
+    machine.run("git remote set-url origin $PWD/../origin; cd side; " + change(9, "NINE"))
     assert "same lines of list" in advice(failing(machine, "git pull", folder="side/deep"))
 
 

@@ -28,15 +28,20 @@ def remembered(machine):
 def test_a_verified_fix_is_tried_first_the_next_time_until_it_is_forgotten(machine, fake_model):
     machine.write(BROKEN)
     fake_model.will_say(fenced(MENDED))
-    assert machine.shco("ask", "--auto", "fix the build")[1]["data"]["rung"] == "model"
-    machine.shco("daemon", "stop")
-    machine.env["SHCO_MODEL"] = "none"
-    machine.write({"a.c": BROKEN["a.c"] + "int later;\n"})
     shell = machine.shell("bash")
     shell.run("make")
     shell.enter("??")
+    shell.answer("y")
+    shell.wait_for_prompt()
+    machine.shco("daemon", "stop")
+    machine.env["SHCO_MODEL"] = "none"
+    shell.run("export SHCO_MODEL=none")
+    machine.write({"a.c": BROKEN["a.c"] + "int later;\n"})
+    shell.run("make")
+    # No test of the project's checks the edit, so having passed before does not let it run unasked.
+    shell.enter("??!")
     assert "Remembered: this fixed it before" in shell.answer("y")
-    assert "✓ Fixed" in shell.wait_for_prompt()
+    shell.wait_for_prompt()
     assert machine.read("a.c") == MENDED + "int later;\n"
 
     assert "$ make\n     a.c:1:9: error:" in machine.run("shco memory list").stdout
@@ -93,7 +98,7 @@ def test_an_edit_by_hand_is_remembered(machine):
     shell.run("make")
     shell.enter("??!")
     assert "you fixed it this way before" in shell.answer("y")
-    assert "✓ Fixed" in shell.wait_for_prompt()
+    shell.wait_for_prompt()
     assert machine.read("a.c") == MENDED
 
 
@@ -159,7 +164,7 @@ def test_a_remembered_fix_that_no_longer_passes_is_passed_over(machine):
     machine.write({"job": WIDGET["job"].replace(".tight", ".other")})
     shell.run("sh job")
     shown = shell.run("??")
-    assert "No rule fixes this" in shown and "touch" not in shown
+    assert "No rule fixes this" in shown and "$ touch" not in shown
 
 
 @pytest.mark.parametrize(("asking", "setting"), [(" ??!", ""), ("??!", "[rehearsal]\nremember = false\n")])

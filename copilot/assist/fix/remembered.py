@@ -11,6 +11,7 @@ from copilot.assist.fix.fix import Fix
 from copilot.assist.fix.patches import Patch
 from copilot.context.digest import plain_headline
 from copilot.context.failure import Failure
+from copilot.core.plan import Grounds
 from copilot.core.text import shorten
 from copilot.core.workspace import Workspace
 from copilot.policy.redact import Redactor
@@ -23,7 +24,6 @@ _INCIDENTAL = re.compile(
 )
 # A process's number means nothing the next time.
 _OF_THE_MOMENT = re.compile(r"\bkill\b[^&;|]*\s\d+")
-_BY_HAND = "what you did then was the cure, and is safe to do again"
 _ASSUMPTION = re.compile(r" ?This assumes that [^\n]*")
 
 
@@ -52,7 +52,7 @@ def entry_for(failure: Failure, fix: Fix, finder: str, workspace: Workspace, red
 
 
 def recollections(entries: list[Remembered], failure: Failure, workspace: Workspace) -> Iterator[tuple[Fix, str]]:
-    """Each is a guess, and comes with its finder. Those for this very command come first."""
+    """Each with its finder. Those for this very command come first."""
     key, folder = error_key(failure, workspace.root), _folder(failure, workspace)
     for entry in sorted(entries, key=lambda entry: (entry.command != failure.command, entry.error_key != key)):
         is_same_error = bool(key) and entry.error_key == key
@@ -64,8 +64,16 @@ def recollections(entries: list[Remembered], failure: Failure, workspace: Worksp
         else:
             fix = _fix_of(entry, failure.command, workspace) if is_same_error and carries_over and entry.error else None
         if fix:
-            fix = fix.assuming(_BY_HAND if entry.finder == "hand" else "the cause is the same as it was then")
-            yield replace(fix, needs_proof=not (is_same_error and is_same_command)), entry.finder
+            yield replace(_weighed(fix, entry), needs_proof=not (is_same_error and is_same_command)), entry.finder
+
+
+def _weighed(fix: Fix, entry: Remembered) -> Fix:
+    """That it passed once shows nothing about today. A model's edit is proved anew, which can only lower this."""
+    if entry.finder == "hand":
+        return fix.assuming("what you did then was the cure, and is safe to do again")
+    if entry.finder != "rule" and fix.edit and not fix.setup:
+        return replace(fix, grounds=Grounds.TESTED)
+    return fix.assuming("the cause is the same as it was then")
 
 
 def _fix_of(entry: Remembered, command: str, workspace: Workspace) -> Fix | None:
