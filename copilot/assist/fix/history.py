@@ -57,3 +57,9 @@ def _untracked_twin(git: Repository, root: Path, name: str) -> Path | None:
         if lines and difflib.SequenceMatcher(None, old.splitlines(), lines).quick_ratio() >= _ALIKE:
             return root / new
     return None
+
+
+def moves_in_history(situation: Situation) -> dict[Path, Path]:
+    """The renames that git knows of, staged or committed."""
+    root = situation.workspace.root
+    return {root / old: root / new for old, new in situation.once(_moves).items()} if _repository(situation) else {}

@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
+from copilot.assist.fix.editing import edited
 from copilot.assist.fix.fix import Fix
 from copilot.assist.fix.linking import UNDEFINED, defining_source, libraries_for
 from copilot.assist.fix.situation import Situation
@@ -38,12 +39,8 @@ def makefile_does_not_link(situation: Situation) -> Iterator[Fix]:
         )
     else:
         lines, what = _with_libraries(source, " ".join(libraries)), " ".join(libraries)
-    if what and lines != list(source.lines):
-        yield Fix(
-            f"`{symbol}` comes from {what}, which {file.name} does not link.",
-            situation.command,
-            edit=source.edit(lines),
-        )
+    if what:
+        yield from edited(situation, f"`{symbol}` comes from {what}, which {file.name} does not link.", {source: lines})
 
 
 def _listing_beside(source: Source, caller: str, definer: Path) -> list[str]:
@@ -99,6 +96,4 @@ def cmake_does_not_link(situation: Situation) -> Iterator[Fix]:
             added = f"target_link_libraries({failed[1]} {'' if is_plain else 'PRIVATE '}{needed})"
         if (definer or needed) and added not in source.text:
             text = f"{source.text[: target.end()]}\n{added}{source.text[target.end() :]}"
-            yield Fix(
-                f"`{symbol}` is not linked into {failed[1]}.", situation.command, edit=source.edit(text.split("\n"))
-            )
+            yield from edited(situation, f"`{symbol}` is not linked into {failed[1]}.", {source: text})

@@ -13,19 +13,8 @@ from copilot.assist.fix.references import references
 from copilot.assist.fix.situation import Situation
 from copilot.core.files import read_text_or_empty
 
-_ADVISED = (
-    (r"(?:did you forget to ['‘]#include |note: include (?:the header )?['‘]?)(<[\w./]+>)", "#include {}"),
-    (r"(?:consider importing (?:this|one of)|perhaps you want to import it)[^+]*\+ use ([\w:]+);", "use {};"),
-)
 # Of two classes with one name, the one in the earlier package is meant.
 _JAVA_PACKAGES = ("java.util", "java.io", "java.nio.file", "java.time", "java.math", "java.net")
-
-
-def import_named_by_the_compiler(situation: Situation) -> Iterator[Fix]:
-    for pattern, form in _ADVISED:
-        if advice := re.search(pattern, situation.failure.error.text):
-            for place in references(situation)[:1]:
-                yield from importing(situation, place.source, [form.format(advice[1])])
 
 
 def java_class_not_imported(situation: Situation) -> Iterator[Fix]:

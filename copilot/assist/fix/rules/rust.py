@@ -5,13 +5,11 @@ import re
 from collections.abc import Iterator
 
 from copilot.assist.fix.diagnostics import matching
-from copilot.assist.fix.editing import edited, margin, with_line
+from copilot.assist.fix.editing import edited
 from copilot.assist.fix.fix import Fix
-from copilot.assist.fix.moves import successors
 from copilot.assist.fix.references import own_source
 from copilot.assist.fix.situation import Situation
 from copilot.assist.fix.source import Source
-from copilot.assist.fix.symbols import Symbols
 from copilot.context.project import nearest, table, toml_file
 
 _UNKNOWN_MODULE = (
@@ -29,55 +27,6 @@ def linker_not_installed(situation: Situation) -> Iterator[Fix]:
             line for line in source.lines if not re.match(r"linker *=|rustflags *= *\[[^,]*,?[^,]*fuse-ld[^,]*\]", line)
         ]
         yield from edited(situation, "The linker that cargo's settings name is not installed.", {source: kept})
-
-
-def rust_item_private(situation: Situation) -> Iterator[Fix]:
-    changes: dict[Source, list[str]] = {}
-    names = [match[1] for _, match in matching(situation, r"'(\w+)'(?: of struct '.+')? (?:is|are) private")]
-    for name in dict.fromkeys(names):
-        declared = re.compile(
-            rf"\s*(?:(?:(?:async|const) )?(?:fn|struct|enum|mod|const|static|trait|type) {name}\b"
-            rf"|{name}: [^(]*[A-Za-z>\d],?$)"
-        )
-        for source in Symbols.of(situation, "rust").naming(name):
-            for index, line in enumerate(source.lines):
-                opener = next((above for above in reversed(source.lines[:index]) if above.endswith("{")), "")
-                if declared.match(line) and (not line.strip().startswith(f"{name}:") or "struct " in opener):
-                    changes.setdefault(source, list(source.lines))[index] = f"{margin(line)}pub {line.lstrip()}"
-    yield from edited(situation, f"`{''.join(names[:1])}` is used outside its module, so it needs `pub`.", changes)
-
-
-def rust_module_not_declared(situation: Situation) -> Iterator[Fix]:
-    for found, match in matching(situation, _UNKNOWN_MODULE)[:1]:
-        names = [next(filter(None, match.groups())), *re.findall(r"::(\w+)", found.message)]
-        files = {
-            file: name for name in names for end in (".rs", "/mod.rs") for file in situation.files_ending(name + end)
-        }
-        for file, name in files.items():
-            folder = file.parents[file.name == "mod.rs"]
-            parents = [folder / "mod.rs", folder.with_suffix(".rs"), folder / "lib.rs", folder / "main.rs"]
-            for parent in (
-                one for one in map(Source.load, parents) if one and not re.search(rf"\bmod {name};", one.text)
-            ):
-                at = next((index for index, line in enumerate(parent.lines) if not line.startswith(("//!", "#!"))), 0)
-                line = f"{'' if parent.path.name == 'main.rs' else 'pub '}mod {name};"
-                yield from edited(
-                    situation,
-                    f"{parent.path.name} does not declare the module `{name}`.",
-                    with_line(parent, at, line, parent.lines[at]),
-                )
-    for found, match in matching(situation, r"file not found for module '(\w+)'"):
-        folder = (
-            found.source.path.parent
-            if found.source.path.stem in ("main", "lib", "mod")
-            else found.source.path.with_suffix("")
-        )
-        for new in (new for new in successors(situation, folder / f"{match[1]}.rs") if new.parent == folder):
-            used = re.compile(rf"(?<=mod ){match[1]}(?=;)|\b{match[1]}(?=::)|(?<=::){match[1]}(?=;)")
-            changes = {
-                source: used.sub(new.stem, source.text) for source in Symbols.of(situation, "rust").naming(match[1])
-            }
-            yield from edited(situation, f"The module's file is {new.name}.", changes)
 
 
 def _manifest_of(situation: Situation, source: Source) -> Source | None:

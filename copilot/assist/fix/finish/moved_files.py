@@ -1,0 +1,174 @@
+"""An import or an include of a file that is not where it says."""
+
+import os
+from collections.abc import Iterator
+from pathlib import Path
+
+from copilot.assist.fix.finish.blame import complaints, spliced
+from copilot.assist.fix.finish.change import changes, own_work
+from copilot.assist.fix.finish.code import Code, Splice, family_of
+from copilot.assist.fix.finish.definitions import definitions, unshadowed
+from copilot.assist.fix.finish.modules import WHOLE, Import, imports_of
+from copilot.assist.fix.finish.project import SCRIPT_ENDINGS, Project
+from copilot.assist.fix.finish.writing_imports import importing, is_es_module, without_import
+from copilot.assist.fix.fix import Fix
+from copilot.assist.fix.history import moves_in_history
+from copilot.assist.fix.situation import Situation
+from copilot.core.plan import Grounds
+
+
+def _name_of(path: Path) -> str:
+    """What an import of it has to contain."""
+    return path.parent.name if path.stem in ("__init__", "index", "mod") else path.name.partition(".")[0]
+
+
+def file_moved(situation: Situation) -> Iterator[Fix]:
+    project = Project.of(situation)
+    known = moves_in_history(situation)
+    for change in reversed(changes(situation)):
+        known |= change.moves
+    moves = {
+        old: new for old, new in known.items() if family_of(old) and old not in project.paths and new in project.paths
+    }
+    blamed = [old for old in moves if any(map(situation.may_blame, (_name_of(old), old.parent.name, moves[old].stem)))]
+    if not blamed:
+        return
+    earlier = project.paths.difference(moves.values()).union(moves)
+    was_at = {new: old for old, new in moves.items()}
+    codes = [code for old in blamed for code in project.mentioning(_name_of(old), family_of(old))]
+    codes += [code for old in blamed if (code := project.code(moves[old]))]
+    splices, followed = [], []
+    for code in dict.fromkeys(codes):
+        for old, splice in _following(project, code, was_at.get(code.path, code.path), earlier, moves):
+            splices.append((code, splice))
+            followed.append(old)
+    if followed:
+        old = next((one for one in followed if one in moves), blamed[0])
+        diagnosis = f"{situation.spell(old)} is now {situation.spell(moves[old])}, and some imports have not followed."
+        yield from spliced(situation, diagnosis, splices)
+
+
+def _following(
+    project: Project, code: Code, was_at: Path, earlier: frozenset[Path], moves: dict[Path, Path]
+) -> Iterator[tuple[Path, Splice]]:
+    """Each import that led somewhere before the moves and does not now, with what it led to."""
+    if code.family == "rust":
+        yield from _rust_following(code, moves)
+        return
+    for one in imports_of(code):
+        if not project.resolve(code.path, one.module):
+            if old := project.resolve(was_at, one.module, earlier):
+                yield from ((old, splice) for splice in _respelled(project, code, one, old, moves.get(old, old)))
+        elif code.family == "python" and one.original != WHOLE:
+            submodule = f"{one.module}{'' if one.module.endswith('.') else '.'}{one.original}"
+            if (old := project.resolve(was_at, submodule, earlier)) in moves:
+                yield from ((old, splice) for splice in _submodule_respelled(project, code, one, moves[old]))
+
+
+def _respelled(project: Project, code: Code, one: Import, old: Path, new: Path) -> Iterator[Splice]:
+    if not one.spelling:
+        return
+    module = project.spelled(code.path, new, like=one.module)
+    if code.family == "c" and os.path.normpath(code.path.parent / one.module) != str(old) and old != new:
+        # It was found through an include folder.
+        folder = old.parents[one.module.count("/")]
+        module = str(new.relative_to(folder)) if new.is_relative_to(folder) else module
+    is_bracketed = code.content[one.spelling.start_byte : one.spelling.start_byte + 1] == b"<"
+    yield Splice(one.spelling.start_byte, one.spelling.end_byte, f"<{module}>" if is_bracketed else module)
+    if code.family == "python" and one.original == WHOLE and one.item == one.spelling:
+        parts = one.module.split(".")
+        for token in unshadowed(code, parts[0]):
+            tokens = code.tokens[token.index : token.index + 2 * len(parts) - 1]
+            if "".join(part.text for part in tokens) == one.module and not token.lies_in(one.statement):
+                yield Splice(token.start, tokens[-1].end, module)
+
+
+def _submodule_respelled(project: Project, code: Code, one: Import, new: Path) -> Iterator[Splice]:
+    """As in `from package import module`."""
+    package, _, name = project.spelled(code.path, new, like=one.module).rpartition(".")
+    package = package if package.strip(".") or not one.module.startswith(".") else f"{package}."
+    local = name if one.local == one.original else one.local
+    if package == one.module and one.item:
+        yield Splice(one.item.start_byte, one.item.end_byte, name if local == name else f"{name} as {local}")
+    else:
+        yield without_import(code, one)
+        yield importing(code, package, name, local) if package else importing(code, name, WHOLE, local)
+    uses = (token for token in unshadowed(code, one.local) if not token.lies_in(one.statement))
+    yield from (token.replaced(local) for token in uses)
+
+
+def _rust_following(code: Code, moves: dict[Path, Path]) -> Iterator[tuple[Path, Splice]]:
+    for old, new in moves.items():
+        name = _name_of(old)
+        if old.suffix == ".rs" and _name_of(new) != name and len(old.parts) == len(new.parts):
+            declared = {one.token for one in definitions(code, name) if one.node.type == "mod_item"}
+            for token in code.named(name):
+                in_path = code.beside(token, 1) == "::" and code.qualifier(token) not in ("std", "core", "alloc")
+                is_imported = code.qualifier(token) in ("crate", "super", "self") and code.beside(token, 1) == ";"
+                if token in declared or in_path or is_imported:
+                    yield old, token.replaced(_name_of(new))
+
+
+def file_not_moved(situation: Situation) -> Iterator[Fix]:
+    """The user has changed every import of a file to a name that no file has yet."""
+    project = Project.of(situation)
+    for revision in own_work(situation).revisions:
+        path = revision.after.path
+        before, after = ({one.module for one in imports_of(code)} for code in (revision.before, revision.after))
+        if (
+            len(before - after) != 1
+            or len(after - before) != 1
+            or revision.after.family not in ("c", "javascript", "python")
+        ):
+            continue
+        was, now = min(before - after), min(after - before)
+        old, separator = project.resolve(path, was), "." if revision.after.family == "python" else "/"
+        (folder, _, old_name), (new_folder, _, new_name) = was.rpartition(separator), now.rpartition(separator)
+        if not old or folder != new_folder or project.resolve(path, now) or not situation.may_blame(new_name):
+            continue
+        importers = (code for code in project.mentioning(_name_of(old), family_of(old)) if code.path != old)
+        is_wanted = any(project.resolve(code.path, one.module) == old for code in importers for one in imports_of(code))
+        new = old.with_name(old.name.replace(old_name, new_name, 1))
+        if not is_wanted and new != old and not os.path.lexists(new):
+            setup = f"mv {situation.spell(old)} {situation.spell(new)}"
+            diagnosis = f"The imports now say {new.name}, and the file is still called {old.name}."
+            yield Fix(diagnosis, situation.command, setup, needs_proof=True, grounds=Grounds.GUESS)
+
+
+def import_path_wrong(situation: Situation) -> Iterator[Fix]:
+    """In JavaScript: an ES module needs the whole file name, and a file system may mind the case."""
+    project = Project.of(situation)
+    mentioned = [
+        path for path in situation.files if family_of(path) == "javascript" and str(path) in situation.telling_output
+    ]
+    codes = [one.code for one in complaints(situation)] + [
+        code for path in mentioned[:5] if (code := project.code(path))
+    ]
+    for code in dict.fromkeys(code for code in codes if code.family == "javascript"):
+        splices, is_guess = [], False
+        for one in (one for one in imports_of(code) if one.module.startswith(".") and one.spelling):
+            typed = Path(os.path.normpath(code.path.parent / one.module))
+            if not situation.may_blame(typed.name) or typed in project.paths:
+                continue
+            if target := project.resolve(code.path, one.module):
+                needs_ending = is_es_module(code) and situation.said(
+                    r"ERR_MODULE_NOT_FOUND|ERR_UNSUPPORTED_DIR|TS283[45]"
+                )
+                module = project.spelled(code.path, target, like="./a.js") if needs_ending else one.module
+            elif target := _namesake(situation, code, one, typed):
+                module = project.spelled(code.path, target, like=one.module)
+                is_guess = is_guess or target.parent != typed.parent
+            if target and one.spelling:
+                splices.append((code, Splice(one.spelling.start_byte, one.spelling.end_byte, module)))
+        yield from spliced(situation, f"{code.path.name} imports a file by the wrong path.", splices, is_guess=is_guess)
+
+
+def _namesake(situation: Situation, code: Code, one: Import, typed: Path) -> Path | None:
+    revision = own_work(situation).revision_of(code.path)
+    earlier = imports_of(revision.before) if revision else []
+    if any(other.local == one.local and other.module != one.module for other in earlier):
+        return None
+    stem = (typed.stem if typed.suffix in SCRIPT_ENDINGS else typed.name).lower()
+    found = [path for path in situation.files if family_of(path) == "javascript" and path.stem.lower() == stem]
+    found = [path for path in found if path.parent == typed.parent] or found
+    return found[0] if len(found) == 1 and found[0] != code.path else None

@@ -1,0 +1,88 @@
+"""An edit that the user has made in some places, repeated where the failure shows that it is still needed."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from copilot.assist.fix.finish.blame import complaints, spliced
+from copilot.assist.fix.finish.change import Change, Replacement, own_work
+from copilot.assist.fix.finish.code import Code, Splice, Token
+from copilot.assist.fix.finish.definitions import defined_by
+from copilot.assist.fix.fix import Fix
+from copilot.assist.fix.situation import Situation
+from copilot.assist.fix.source import is_test
+from copilot.context.errors import Kind
+
+_LONGEST = 12
+_MOST_FIXES = 3
+# How many unchanged tokens, before and after, a place has to share with the user's. The closest match comes first.
+_CONTEXTS = ((2, 1), (1, 2), (1, 1), (0, 0))
+
+
+@dataclass(frozen=True)
+class _Pattern:
+    before: tuple[str, ...]
+    removed: tuple[str, ...]
+    after: tuple[str, ...]
+
+    @property
+    def texts(self) -> tuple[str, ...]:
+        return self.before + self.removed + self.after
+
+
+def edit_not_repeated(situation: Situation) -> Iterator[Fix]:
+    work, offered = own_work(situation), 0
+    for context in _CONTEXTS:
+        for pattern, made in _patterns(work, *context).items():
+            results = {tuple(token.text for token in one.added) for one in made}
+            if len(results) > 1 or not (places := list(_places(situation, work, pattern))):
+                continue
+            example = made[0].revision.after
+            around = example.tokens[made[0].new.start - len(pattern.before) : made[0].new.stop + len(pattern.after)]
+            text = example.text(around[0].start, around[-1].end) if around else ""
+            splices = [(code, Splice(tokens[0].start, tokens[-1].end, text)) for code, tokens in places]
+            code, tokens = places[0]
+            old = code.text(tokens[0].start, tokens[-1].end)
+            diagnosis = f"Elsewhere you changed `{old}` to `{text}`. {code.path.name} still has the old form."
+            yield from spliced(situation, " ".join(diagnosis.split()), splices, is_guess=len(made) < 2)
+            if (offered := offered + 1) == _MOST_FIXES:
+                return
+
+
+def _patterns(work: Change, before: int, after: int) -> dict[_Pattern, list[Replacement]]:
+    found: dict[_Pattern, list[Replacement]] = {}
+    for one in (one for revision in work.revisions for one in revision.replacements):
+        old, new = (
+            (
+                _texts(code.tokens[max(0, span.start - before) : span.start]),
+                _texts(code.tokens[span.stop : span.stop + after]),
+            )
+            for code, span in ((one.revision.before, one.old), (one.revision.after, one.new))
+        )
+        pattern = _Pattern(old[0], _texts(one.removed), old[1])
+        nearby = one.revision.before.tokens[max(0, one.old.start - before) : one.old.stop + after]
+        if old == new and max(len(one.old), len(one.new)) <= _LONGEST and any(token.is_name for token in nearby):
+            found.setdefault(pattern, []).append(one)
+    return found
+
+
+def _texts(tokens: list[Token]) -> tuple[str, ...]:
+    return tuple(token.text for token in tokens)
+
+
+def _places(situation: Situation, work: Change, pattern: _Pattern) -> Iterator[tuple[Code, list[Token]]]:
+    """A test that runs and fails may be right, so only an error about one of these names counts there."""
+    for complaint in (one for one in complaints(situation) if one.is_main):
+        code, revision = complaint.code, work.revision_of(complaint.code.path)
+        is_named = not set(complaint.names).isdisjoint(pattern.texts)
+        in_test = is_test(situation.workspace.label(code.path))
+        if complaint.problem.kind is not Kind.BUILD and (
+            not is_named or (in_test and "ssert" in complaint.problem.message)
+        ):
+            continue
+        for first in code.on_lines(complaint.lines):
+            tokens = code.tokens[first.index : first.index + len(pattern.texts)]
+            is_users = revision and any(token.line in revision.new_lines for token in tokens)
+            if _texts(tokens) == pattern.texts and not is_users:
+                changed = tokens[len(pattern.before) : len(pattern.before) + len(pattern.removed)]
+                if not any(token.is_name and defined_by(code, token) for token in changed):
+                    yield code, tokens

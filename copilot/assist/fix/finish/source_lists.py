@@ -1,0 +1,86 @@
+"""A source that defines what the linker misses, and that the build file does not list."""
+
+import os
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from copilot.assist.fix.editing import edited
+from copilot.assist.fix.finish.definitions import Reach
+from copilot.assist.fix.finish.project import Project
+from copilot.assist.fix.fix import Fix
+from copilot.assist.fix.linking import UNDEFINED
+from copilot.assist.fix.situation import Situation
+from copilot.assist.fix.source import Source, is_test
+
+_BUILD_FILES = ("Makefile", "makefile", "GNUmakefile", "Makefile.am", "CMakeLists.txt", "meson.build")
+# A list of files: a variable or a rule of make, with its continued lines, or a call in CMake or Meson.
+_MAKE_LIST = re.compile(r"(?m)^(?![\t#])[^\n=:]*(?P<kind>[:+?]?=|:)(?:.*\\\n)*.*")
+_CALL = re.compile(r"(?mi)^[ \t]*(?:set|list|add_library|add_executable|target_sources|\w+ *\+?= *\w*) *[(\[][^)\]]*")
+_GENERATED = re.compile(r"(?i)generated (?:file|by)")
+_MOST_LISTS = 3
+
+
+def source_not_listed(situation: Situation) -> Iterator[Fix]:
+    symbols = situation.all_said(UNDEFINED)[:1]
+    if not symbols or not (new := _definer(situation, symbols[0])):
+        return
+    files = [path for path in situation.files if path.name in _BUILD_FILES or path.suffix in (".mk", ".cmake")]
+    sources = [one for one in map(Source.load, files) if one and not _GENERATED.search(one.text[:300])]
+    found = [
+        one
+        for source in sources
+        if new.is_relative_to(source.path.parent)
+        for one in _additions(situation, source, new)
+    ]
+    for _, source, text in sorted(found, key=lambda one: one[0], reverse=True)[:_MOST_LISTS]:
+        diagnosis = f"`{symbols[0]}` is defined in {new.name}, which {source.path.name} does not list."
+        yield from edited(situation, diagnosis, {source: text})
+
+
+def _definer(situation: Situation, symbol: str) -> Path | None:
+    *owners, name = re.split(r"[(\[<]", symbol)[0].split("::")
+    project = Project.of(situation)
+    found = [one for reach in (Reach.FILE, Reach.MEMBER) for one in project.definitions(name, "c", reach)]
+    paths = {
+        one.code.path
+        for one in found
+        if not (one.only_declares or one.is_static or one.code.is_header) and one.owner in ("", *owners[-1:])
+    }
+    return paths.pop() if len(paths) == 1 else None
+
+
+def _additions(situation: Situation, source: Source, new: Path) -> Iterator[tuple[tuple[int, ...], Source, str]]:
+    """The file's text with the new one in each list that has some of its siblings, and how good a place that is."""
+    label = situation.workspace.label
+    siblings = [path for path in situation.files if path.suffix == new.suffix and path != new]
+    stems = {path.stem: path for path in sorted(siblings, key=lambda path: path.parent == new.parent)}
+    entry = re.compile(
+        rf"(?<![\w./$-])(?P<folder>(?:[\w.${{}}()-]+/)*)(?P<stem>[\w-]+)(?P<end>{re.escape(new.suffix)}|\.l?o)\b(?!\.)"
+    )
+    is_make = ("ake" in source.path.name and source.language != "cmake") or source.language == "make"
+    for listing in (_MAKE_LIST if is_make else _CALL).finditer(source.text):
+        start = listing.end("kind") if is_make else listing.start()
+        entries = list(entry.finditer(source.text, start, listing.end()))
+        known = [one for one in entries if one["stem"] in stems]
+        is_rule = is_make and listing["kind"] == ":"
+        builds_an_object = is_rule and re.search(r"\.l?o *:$", source.text[listing.start() : start])
+        if not known or builds_an_object or any(one["stem"] == new.stem for one in entries):
+            continue
+        near = [one for one in known if stems[one["stem"]].parent == new.parent]
+        last = (near or known)[-1]
+        folder = last["folder"] if near else os.path.relpath(new.parent, source.path.parent).removeprefix(".") + "/"
+        name = f"{folder.removeprefix('/')}{new.stem}{last['end']}"
+        is_of_its_kind = any(is_test(label(stems[one["stem"]])) == is_test(label(new)) for one in known)
+        is_blamed = any(situation.may_blame(one["stem"]) for one in known)
+        yield (is_of_its_kind, not is_rule, is_blamed, len(near)), source, _beside(source.text, last, name, is_make)
+
+
+def _beside(text: str, sibling: re.Match[str], name: str, is_make: bool) -> str:
+    start, end = sibling.span()
+    if (quote := text[end : end + 1]) in ("'", '"') and quote:
+        start, end, name = start - 1, end + 1, f"{quote}{name}{quote}"
+    margin = text[text.rfind("\n", 0, start) + 1 : start]
+    comma = "," if quote == "'" else ""
+    gap = " " if margin.strip() else f" \\\n{margin}" if is_make else f"\n{margin}"
+    return f"{text[:end]}{comma}{gap}{name}{text[end:]}"
