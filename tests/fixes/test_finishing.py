@@ -5,8 +5,6 @@ Each case has the committed files, a script that begins the change, and the text
 
 import json
 import shutil
-import sys
-from pathlib import Path
 
 import pytest
 
@@ -183,6 +181,21 @@ FINISHED = {
         "echo 'int zero(void) { return 0; }' > z.c; sed -i '1a int zero(void);\ns/return /return zero() + /' a.c",
         ["+add_executable(a a.c b.c z.c)"],
     ),
+    "c version raised": (
+        "cc -c a.c",
+        {
+            "a.h": '#define MAJOR 1\n#define MINOR 5\n#define VERSION "1.5"\n',
+            "a.c": '#include "a.h"\n#if MAJOR != 1 || MINOR != 5\n#error differ\n#endif\n',
+        },
+        "sed -i s/5/6/ a.c",
+        ["+#define MINOR 6", '+#define VERSION "1.6"'],
+    ),
+    "rust field not declared, nor given everywhere": (
+        "cargo check",
+        CARGO | {"src/lib.rs": "pub struct A { n: u8 }\npub const B: A = A { n: 1 };\npub const C: A = A { n: 2 };\n"},
+        "sed -i 's/n: 1/n: 1, done: false/' src/lib.rs",
+        ["{ n: u8, done: bool }", "{ n: 2, done: false }"],
+    ),
     "commonjs function renamed": (
         "node a.js",
         NODE,
@@ -350,9 +363,7 @@ def test_line_ends_a_byte_order_mark_and_comments_are_kept(offered, machine):
     assert imported == renamed.replace(b"import sys", b"import os\r\nimport sys")
 
 
-def test_spacing_is_put_right_and_a_string_is_not(offered, machine):
-    machine.env["PATH"] += f":{Path(sys.executable).parent}"
-    command = "ruff check --preview --select E2,E3,W --output-format concise ."
+def test_spacing_is_put_right_and_a_string_is_not(offered):
     files = {"a.py": "A=[1,2 ] #two\n# f\ndef f( a = 1):  \n    return a\n\n\n", "b.py": "B = '''a \nb'''\n"}
-    (fix,) = [fix for fix in offered(command, files) if fix.edit]
+    (fix,) = [fix for fix in offered("flake8", files) if fix.edit]
     assert [edit.after for edit in fix.edits] == [b"A = [1, 2]  # two\n\n\n# f\ndef f(a=1):\n    return a\n"]

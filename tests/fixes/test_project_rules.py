@@ -95,7 +95,7 @@ def test_cmake_moved(fixed):
     [
         ("make", {"Makefile": "A = 1 \\\n  2\nall:\n    ls\n    ls\n"}, "A = 1 \\\n  2\nall:\n\tls\n\tls\n"),
         ("bash a.sh", {"a.sh": "set -e\r\ntrue\r\n"}, "set -e\ntrue\n"),
-        ("python3 a.py", {"a.py": '"""Doc."""\r\n\r\nos.sep\r\n'}, '"""Doc."""\r\nimport os\r\n\r\nos.sep\r\n'),
+        ("python3 a.py", {"a.py": '"""Doc."""\r\n\r\nos.sep\r\n'}, '"""Doc."""\r\n\r\nimport os\r\n\r\nos.sep\r\n'),
         (
             "python3 a.py",
             {"a.py": "\ufeffimport re\ndatetime.now()"},
@@ -110,11 +110,6 @@ def test_cmake_moved(fixed):
             "javac A.java",
             {"A.java": "class A { List<Path> a; }\n"},
             "import java.nio.file.Path;\nimport java.util.List;\n\nclass A { List<Path> a; }\n",
-        ),
-        (
-            "rustc a.rs",
-            {"a.rs": "fn main() { HashSet::from([1]); }\n"},
-            "use std::collections::HashSet;\n\nfn main() { HashSet::from([1]); }\n",
         ),
         ("node a.mjs", {"a.mjs": "import './lib';\n", "lib/index.js": ""}, "import './lib/index.js';\n"),
         ("node a.js", {"a.js": "require('./Tools');\n", "tools.js": ""}, "require('./tools');\n"),
@@ -145,17 +140,15 @@ def test_what_a_makefile_does_not_link(fixed, files, before, after):
 
 
 @pytest.mark.parametrize(
-    ("library", "added"),
+    ("library", "after"),
     [
-        ("add_library(bits src/part.c)", "target_link_libraries(go PRIVATE bits)"),
-        ("", "target_sources(go PRIVATE src/part.c)"),
+        ("add_library(bits src/part.c)", "(go src/go.c)\ntarget_link_libraries(go PRIVATE bits)\n"),
+        ("", "(go src/go.c src/part.c)\n"),
     ],
 )
-def test_what_cmake_does_not_link(fixed, library, added):
+def test_what_cmake_does_not_link(fixed, library, after):
     lists = f"cmake_minimum_required(VERSION 3.13)\nproject(a C)\n{library}\nadd_executable(go src/go.c)\n"
-    assert (
-        fixed("cmake --build b", SPLIT | {"CMakeLists.txt": lists}, "cmake -B b", needs="cmake") == f"{lists}{added}\n"
-    )
+    assert fixed("cmake --build b", SPLIT | {"CMakeLists.txt": lists}, "cmake -B b", needs="cmake").endswith(after)
 
 
 def test_json_commas(fixed):

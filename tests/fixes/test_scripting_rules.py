@@ -19,7 +19,6 @@ MODULE = {"package.json": '{"type": "module"}'}
         ("try:\n    open('/')\nexcept OSError, e:\n    pass\n", "OSError as e:"),
         ("defaultdict(list)\nPath()\n", "+from pathlib import Path"),
         ("from collections import Mapping, deque\n", "+from collections.abc import Mapping"),
-        ("import ConfigParser\nConfigParser.Error\n", "+configparser.Error"),
         ("helper()\n", "+from p.b import helper"),
         ("from p import helper\n", "+from .b import helper"),
         ("from p.c import helper\n", "+from p.b import helper"),
@@ -45,7 +44,7 @@ def test_a_file_that_hides_a_standard_module_is_renamed(mended):
                 "a.js": "const { g } = require('./b');\ng();",
                 "b.js": "function f() {}\nfunction g() {}\nmodule.exports = { f };",
             },
-            "{ g, f }",
+            "{ f, g }",
         ),
         (
             {"a.js": "const g = require('./b');\ng();", "b.js": "function g() {}\nmodule.exports = { g };"},

@@ -48,6 +48,35 @@ def name_not_exported(situation: Situation) -> Iterator[Fix]:
             yield from _defined_elsewhere(situation, request, asked)
 
 
+def imported_in_another_form(situation: Situation) -> Iterator[Fix]:
+    """In JavaScript: as the module's default where it is a named export, or the other way round."""
+    project, names = Project.of(situation), blamed_names(situation)
+    for code in dict.fromkeys(one.code for one in complaints(situation) if one.code.family == "javascript"):
+        revision = own_work(situation).revision_of(code.path)
+        for one in (one for one in imports_of(code) if one.local in names or one.original in names):
+            path = project.resolve(code.path, one.module)
+            home = project.code(path) if path else None
+            is_alone = sum(other.statement == one.statement for other in imports_of(code)) == 1
+            earlier = imports_named(revision.before, one.local) if revision else []
+            is_users = any(other.original != one.original for other in earlier)
+            if not (home and one.item and is_alone and definitions(home, one.local)) or is_users:
+                continue
+            if splice := _in_the_other_form(home, one, one.item):
+                diagnosis = f"`{one.local}` is imported in another form than {home.path.name} exports it."
+                yield from spliced(situation, diagnosis, [(code, splice)])
+
+
+def _in_the_other_form(home: Code, one: Import, item: "Node") -> Splice | None:
+    is_default = is_default_export(home, one.local)
+    if is_default and one.original == one.local and item.parent:
+        return Splice(item.parent.start_byte, item.parent.end_byte, one.local)
+    has_default = any(text_of(node).startswith("export default") for node in items_of(home.root))
+    if is_default or has_default or one.original not in (WHOLE, DEFAULT) or item.type == "namespace_import":
+        return None
+    name = item.child_by_field_name("name") or item
+    return Splice(name.start_byte, name.end_byte, f"{{ {one.local} }}")
+
+
 def _requests(situation: Situation) -> Iterator[_Request]:
     names = blamed_names(situation)
     for code in dict.fromkeys(one.code for one in complaints(situation)):

@@ -4,7 +4,7 @@ import builtins
 import os
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from copilot.assist.fix.editing import with_edits
@@ -31,6 +31,8 @@ class Origin:
     # A file of the project, or else a module's name.
     module: Path | str
     original: str = ""
+    # A plain lower-case name may as well be a variable that is yet to be assigned.
+    is_likely: bool = field(default=True, compare=False)
 
 
 def name_not_imported(situation: Situation) -> Iterator[Fix]:
@@ -40,11 +42,15 @@ def name_not_imported(situation: Situation) -> Iterator[Fix]:
         for complaint, token in blamed_tokens(situation)
         if (origins := _origins(situation, complaint, token))
     ]
-    if sure := [(code, name, origins[0]) for code, name, origins in wanted if len(origins) == 1]:
+    if sure := [(code, name, origins[0]) for code, name, origins in wanted if _is_sure(origins)]:
         yield _imported(situation, sure, is_guess=False)
-    for code, name, origins in [one for one in wanted if len(one[2]) > 1][:1]:
+    for code, name, origins in [one for one in wanted if not _is_sure(one[2])][:1]:
         for origin in origins[:_MOST_ORIGINS]:
             yield _imported(situation, [(code, name, origin)], is_guess=True)
+
+
+def _is_sure(origins: list[Origin]) -> bool:
+    return len(origins) == 1 and origins[0].is_likely
 
 
 def _imported(situation: Situation, wanted: list[tuple[Code, str, Origin]], *, is_guess: bool) -> Fix:
@@ -162,11 +168,18 @@ def _defining_modules(project: Project, code: Code, token: Token) -> list[Origin
         if one.code is not code and not imports_named(one.code, name)
         if is_test(label(code.path)) or not is_test(label(one.code.path))
     ]
-    found = [Origin(home.path, DEFAULT if is_default_export(home, name) else name) for home in homes]
+    found = [
+        Origin(home.path, DEFAULT if is_default_export(home, name) else name, _looks_imported(code, token))
+        for home in homes
+    ]
     if code.beside(token, 1) == ".":
         files = (path for path in project.situation.files if path.stem == name and family_of(path) == code.family)
         found += [Origin(path, WHOLE) for path in files if path != code.path]
     return found
+
+
+def _looks_imported(code: Code, token: Token) -> bool:
+    return token.text[0].isupper() or code.beside(token, 1) == "(" or code.beside(token, -1) == "@"
 
 
 def is_default_export(home: Code, name: str) -> bool:
@@ -195,7 +208,9 @@ def _libraries(situation: Situation, code: Code, token: Token) -> list[Origin]:
         return [Origin(name, WHOLE)]
     # typing has an alias for much that is in collections.
     homes = python_homes(name)
-    return [Origin(module, name) for module in (homes[:1] if "typing" in homes else homes)]
+    return [
+        Origin(module, name, _looks_imported(code, token)) for module in (homes[:1] if "typing" in homes else homes)
+    ]
 
 
 def _headers(project: Project, complaint: Complaint, token: Token) -> list[Origin]:

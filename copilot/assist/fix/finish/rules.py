@@ -11,8 +11,10 @@ from copilot.assist.fix.finish import (
     prototypes,
     renames,
     repeats,
+    rust_fields,
     rust_modules,
     source_lists,
+    version_checks,
 )
 from copilot.assist.fix.finish.blame import complaints
 from copilot.assist.fix.fix import Fix
@@ -28,6 +30,7 @@ _RULES = (
     rust_modules.module_not_declared,
     rust_modules.item_not_passed_on,
     exports.name_not_exported,
+    exports.imported_in_another_form,
     missing_imports.name_not_imported,
     prototypes.declaration_missing,
     leftovers.file_deleted,
@@ -35,6 +38,8 @@ _RULES = (
     leftovers.no_longer_used,
     leftovers.moved_but_not_removed,
     source_lists.source_not_listed,
+    version_checks.checked_value_differs,
+    rust_fields.field_not_everywhere,
     repeats.edit_not_repeated,
     calls.parameter_not_added,
     moved_files.file_not_moved,

@@ -14,8 +14,8 @@ from copilot.assist.fix.situation import Situation
 from copilot.assist.fix.source import Source, is_test
 
 _BUILD_FILES = ("Makefile", "makefile", "GNUmakefile", "Makefile.am", "CMakeLists.txt", "meson.build")
-# A list of files: a variable or a rule of make, with its continued lines, or a call in CMake or Meson.
-_MAKE_LIST = re.compile(r"(?m)^(?![\t#])[^\n=:]*(?P<kind>[:+?]?=|:)(?:.*\\\n)*.*")
+# A list of files: a variable of make, with its continued lines, or a call in CMake or Meson.
+_VARIABLE = re.compile(r"(?m)^\w+ *[:+?]?=(?:.*\\\n)*.*")
 _CALL = re.compile(r"(?mi)^[ \t]*(?:set|list|add_library|add_executable|target_sources|\w+ *\+?= *\w*) *[(\[][^)\]]*")
 _GENERATED = re.compile(r"(?i)generated (?:file|by)")
 _MOST_LISTS = 3
@@ -27,15 +27,22 @@ def source_not_listed(situation: Situation) -> Iterator[Fix]:
         return
     files = [path for path in situation.files if path.name in _BUILD_FILES or path.suffix in (".mk", ".cmake")]
     sources = [one for one in map(Source.load, files) if one and not _GENERATED.search(one.text[:300])]
-    found = [
-        one
-        for source in sources
-        if new.is_relative_to(source.path.parent)
-        for one in _additions(situation, source, new)
-    ]
+    sources = [one for one in sources if new.is_relative_to(one.path.parent)]
+    # Then it is built, and only not linked with what needs it.
+    if any(re.search(rf"\b{re.escape(new.stem)}\.", listed[0]) for one in sources for listed in _lists(one)):
+        return
+    found = [one for source in sources for one in _additions(situation, source, new)]
     for _, source, text in sorted(found, key=lambda one: one[0], reverse=True)[:_MOST_LISTS]:
         diagnosis = f"`{symbols[0]}` is defined in {new.name}, which {source.path.name} does not list."
         yield from edited(situation, diagnosis, {source: text})
+
+
+def _is_for_make(source: Source) -> bool:
+    return source.language == "make" or source.path.name == "Makefile.am"
+
+
+def _lists(source: Source) -> Iterator[re.Match[str]]:
+    return (_VARIABLE if _is_for_make(source) else _CALL).finditer(source.text)
 
 
 def _definer(situation: Situation, symbol: str) -> Path | None:
@@ -58,14 +65,9 @@ def _additions(situation: Situation, source: Source, new: Path) -> Iterator[tupl
     entry = re.compile(
         rf"(?<![\w./$-])(?P<folder>(?:[\w.${{}}()-]+/)*)(?P<stem>[\w-]+)(?P<end>{re.escape(new.suffix)}|\.l?o)\b(?!\.)"
     )
-    is_make = ("ake" in source.path.name and source.language != "cmake") or source.language == "make"
-    for listing in (_MAKE_LIST if is_make else _CALL).finditer(source.text):
-        start = listing.end("kind") if is_make else listing.start()
-        entries = list(entry.finditer(source.text, start, listing.end()))
-        known = [one for one in entries if one["stem"] in stems]
-        is_rule = is_make and listing["kind"] == ":"
-        builds_an_object = is_rule and re.search(r"\.l?o *:$", source.text[listing.start() : start])
-        if not known or builds_an_object or any(one["stem"] == new.stem for one in entries):
+    for listing in _lists(source):
+        known = [one for one in entry.finditer(source.text, *listing.span()) if one["stem"] in stems]
+        if not known:
             continue
         near = [one for one in known if stems[one["stem"]].parent == new.parent]
         last = (near or known)[-1]
@@ -73,14 +75,15 @@ def _additions(situation: Situation, source: Source, new: Path) -> Iterator[tupl
         name = f"{folder.removeprefix('/')}{new.stem}{last['end']}"
         is_of_its_kind = any(is_test(label(stems[one["stem"]])) == is_test(label(new)) for one in known)
         is_blamed = any(situation.may_blame(one["stem"]) for one in known)
-        yield (is_of_its_kind, not is_rule, is_blamed, len(near)), source, _beside(source.text, last, name, is_make)
+        yield (is_of_its_kind, is_blamed, len(near)), source, _beside(source, last, name)
 
 
-def _beside(text: str, sibling: re.Match[str], name: str, is_make: bool) -> str:
+def _beside(source: Source, sibling: re.Match[str], name: str) -> str:
+    text = source.text
     start, end = sibling.span()
     if (quote := text[end : end + 1]) in ("'", '"') and quote:
         start, end, name = start - 1, end + 1, f"{quote}{name}{quote}"
     margin = text[text.rfind("\n", 0, start) + 1 : start]
     comma = "," if quote == "'" else ""
-    gap = " " if margin.strip() else f" \\\n{margin}" if is_make else f"\n{margin}"
+    gap = " " if margin.strip() else f" \\\n{margin}" if _is_for_make(source) else f"\n{margin}"
     return f"{text[:end]}{comma}{gap}{name}{text[end:]}"

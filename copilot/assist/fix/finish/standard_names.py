@@ -9,7 +9,7 @@ _PYTHON_MODULES = (
     "typing collections collections.abc pathlib dataclasses datetime enum functools itertools contextlib abc io copy"
     " decimal fractions math random time textwrap operator types uuid heapq bisect statistics string tempfile"
     " threading queue concurrent.futures urllib.parse urllib.request unittest unittest.mock argparse configparser"
-    " subprocess os.path warnings weakref pprint glob fnmatch base64 hashlib inspect numbers importlib"
+    " subprocess os.path warnings weakref pprint glob fnmatch numbers importlib"
 ).split()
 NODE_MODULES = frozenset(
     "assert buffer child_process crypto events fs http https net os path readline stream url util zlib".split()

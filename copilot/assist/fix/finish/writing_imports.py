@@ -41,7 +41,10 @@ def among_imports(code: Code, line: str, neighbours: list[Import]) -> Splice:
             leading.append(statement)
     if not leading:
         return _at_the_top(code, line)
-    alike = [one for one in leading if text_of(one).split()[0] == line.split()[0]] or leading
+    alike = [one for one in leading if text_of(one).split()[0] == line.split()[0]]
+    if not alike and line.startswith("from "):
+        return code.line_after(leading[-1], line)
+    alike = alike or leading
     position = place_among([text_of(one).strip() for one in alike], line)
     if position or "__future__" in text_of(alike[0]) or code.family == "c":
         return code.line_after(alike[max(position - 1, 0)], line)
