@@ -18,6 +18,7 @@ _MOST_FRAMES = 4
 _LONGEST_STATEMENT = 12
 _NAME = re.compile(r"[A-Za-z_$][\w$]*")
 _QUOTED = re.compile(r"""(?<!\w)(?:['`‘][^'`’\n]+['`’]|"[^"\n]+")""")
+_ASSERTION = re.compile(r"(?i)assert")
 _SUGGESTION = re.compile(r"(?i)did you mean.*")
 
 
@@ -68,7 +69,9 @@ def _complaints(situation: Situation) -> list[Complaint]:
 
 
 def names_in(problem: Problem) -> tuple[str, ...]:
-    """Those in quotes, if it quotes any."""
+    """Those in quotes, if it quotes any. A failed assertion is about values, and not about names."""
+    if _ASSERTION.match(problem.message):
+        return ()
     message = _SUGGESTION.sub("", problem.message)
     return tuple(dict.fromkeys(_NAME.findall(" ".join(_QUOTED.findall(message)) or message)))
 

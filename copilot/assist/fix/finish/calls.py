@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from copilot.assist.fix.finish.blame import blamed_names, blamed_tokens, complaints, spliced
-from copilot.assist.fix.finish.change import Change, changes, own_work
-from copilot.assist.fix.finish.code import Code, Splice, Token, ancestors, descendants, enclosing, items_of, text_of
-from copilot.assist.fix.finish.definitions import FUNCTIONS, Reach, defined_by, function_name
+from copilot.assist.fix.finish.change import Change, changes, is_users_line, own_work
+from copilot.assist.fix.finish.code import Code, Splice, Token, ancestors, enclosing, items_of, text_of
+from copilot.assist.fix.finish.definitions import FUNCTIONS, Reach, defined_by, definitions, function_name
 from copilot.assist.fix.finish.missing_imports import is_unbound
 from copilot.assist.fix.finish.project import Project
 from copilot.assist.fix.fix import Fix
@@ -59,7 +59,9 @@ def _calls(code: Code, name: str) -> list[_Call]:
 def _parameters(code: Code, name: str) -> list[list[str]]:
     """Of each function of that name, the names of its parameters."""
     found = []
-    for function in (node for node in descendants(code.root) if node.type in FUNCTIONS and function_name(node) == name):
+    defining = [one.node for one in definitions(code, name)]
+    values = [value for node in defining for field in ("value", "right") if (value := node.child_by_field_name(field))]
+    for function in (node for node in defining + values if node.type in FUNCTIONS):
         if listed := _parameter_list(function):
             tokens = code.on_lines(range(listed.start_point[0], listed.end_point[0] + 1))
             named = [token for token in tokens if token.is_name and defined_by(code, token)]
@@ -124,12 +126,18 @@ def _calls_updated(situation: Situation, change: Change, name: str) -> Iterator[
         if not any("(" in call.texts[step.position] for call in behind):
             splices = [(call.code, call.code.without_item(call.arguments[step.position])) for call in behind]
             yield from spliced(situation, f"`{name}` has lost a parameter, which some calls still give.", splices)
-    elif len(set(examples)) == 1 or all(_has_in_scope(call, step.text) for call in behind):
-        text = examples[0] if len(set(examples)) == 1 else step.text
-        splices = [(call.code, _with_argument(call, step.position, text)) for call in behind]
+        return
+    # A caller that has a variable of the parameter's name most likely passes it on.
+    passing_on = [_has_in_scope(call, step.text) for call in behind]
+    usual = examples[0] if len(set(examples)) == 1 else ""
+    texts = [step.text if has_it else usual for has_it in passing_on]
+    if all(texts):
+        splices = [
+            (call.code, _with_argument(call, step.position, text)) for call, text in zip(behind, texts, strict=True)
+        ]
         diagnosis = f"`{name}` has a new parameter, `{step.text}`, which some calls do not give yet."
         # One example does not show that every call wants the same.
-        yield from spliced(situation, diagnosis, splices, is_guess=len(examples) < 2 or text != examples[0])
+        yield from spliced(situation, diagnosis, splices, is_guess=len(examples) < 2 or set(texts) != {usual})
 
 
 def _has_in_scope(call: _Call, name: str) -> bool:
@@ -176,7 +184,7 @@ def _parameter_added(situation: Situation, project: Project, code: Code, functio
     giving = [
         call for call in calls if len(call.texts) == count + 1 or any(one.startswith(f"{name}=") for one in call.texts)
     ]
-    if giving:
+    if any(is_users_line(situation, call.code, call.token) for call in giving):
         is_optional = code.family == "python" and (len(giving) < len(calls) or "=" in text_of(listed))
         text, items = f"{name}=None" if is_optional else name, items_of(listed)
         inside = listed.start_byte + 1

@@ -33,6 +33,12 @@ class Revision:
         return {line for _, new in self._lines for line in new}
 
     @cached_property
+    def new_texts(self) -> set[bytes]:
+        """For knowing those lines after a rehearsed edit has moved them."""
+        lines = self.after.content.split(b"\n")
+        return {lines[line].strip() for line in self.new_lines if line < len(lines)}
+
+    @cached_property
     def replacements(self) -> list["Replacement"]:
         return [one for old, new in self._lines if old and new for one in self._replaced(old, new)]
 
@@ -116,6 +122,12 @@ class Change:
 
 def own_work(situation: Situation) -> Change:
     return situation.once(_uncommitted)
+
+
+def is_users_line(situation: Situation, code: Code, token: Token) -> bool:
+    """Whether the token stands on a line that the user has written and not yet committed."""
+    revision = own_work(situation).revision_of(code.path)
+    return bool(revision and code.content.split(b"\n")[token.line].strip() in revision.new_texts)
 
 
 def changes(situation: Situation) -> list[Change]:

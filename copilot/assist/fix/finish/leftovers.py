@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from copilot.assist.fix.finish.blame import Complaint, blamed_names, complaints, spliced
-from copilot.assist.fix.finish.change import changes, own_work
+from copilot.assist.fix.finish.change import changes, is_users_line, own_work
 from copilot.assist.fix.finish.code import Code, Splice, Token, descendants, items_of, text_of
 from copilot.assist.fix.finish.definitions import Definition, Reach, defined_by, definitions, is_member
 from copilot.assist.fix.finish.modules import Import, export_entry, imports_named, imports_of
@@ -210,7 +210,7 @@ def moved_but_not_removed(situation: Situation) -> Iterator[Fix]:
     for name in blamed_names(situation)[:_MOST_NAMES]:
         for family in {one.after.family for one in work.revisions_with(name) if one.growth(name) > 0}:
             both = [one for one in project.definitions(name, family, Reach.FILE) if not one.only_declares]
-            old = [one for one in both if not _is_on_a_new_line(situation, one)]
+            old = [one for one in both if not is_users_line(situation, one.code, one.token)]
             if len(both) == 2 and len(old) == 1 and (old[0].code is both[0].code is both[1].code or family == "c"):
                 statements = [one.node.parent if one.node.type == "variable_declarator" else one.node for one in both]
                 is_same = len({"".join(text_of(node).split()).removeprefix("static") for node in statements}) == 1
@@ -218,8 +218,3 @@ def moved_but_not_removed(situation: Situation) -> Iterator[Fix]:
                     splices = [(old[0].code, _with_remarks(old[0].code, statement))]
                     diagnosis = f"`{name}` has a new definition, and the old one is still in {old[0].code.path.name}."
                     yield from spliced(situation, diagnosis, splices, is_guess=not is_same)
-
-
-def _is_on_a_new_line(situation: Situation, definition: Definition) -> bool:
-    revision = own_work(situation).revision_of(definition.code.path)
-    return bool(revision and definition.token.line in revision.new_lines)

@@ -48,7 +48,11 @@ class _Signature:
 
 
 def _texts(tokens: list[Token]) -> tuple[str, ...]:
-    return tuple(token.text for token in tokens)
+    """Without namespaces, which a source often leaves out where its header has them."""
+    texts = [token.text for token in tokens]
+    return tuple(
+        text for text, following in zip(texts, [*texts[1:], ""], strict=False) if "::" not in (text, following)
+    )
 
 
 def _signatures(code: Code, name: str) -> list[_Signature]:

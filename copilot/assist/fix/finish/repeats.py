@@ -4,12 +4,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from copilot.assist.fix.finish.blame import complaints, spliced
-from copilot.assist.fix.finish.change import Change, Replacement, own_work
+from copilot.assist.fix.finish.change import Change, Replacement, is_users_line, own_work
 from copilot.assist.fix.finish.code import Code, Splice, Token
 from copilot.assist.fix.finish.definitions import defined_by
 from copilot.assist.fix.fix import Fix
 from copilot.assist.fix.situation import Situation
-from copilot.assist.fix.source import is_test
 from copilot.context.errors import Kind
 
 _LONGEST = 12
@@ -34,7 +33,7 @@ def edit_not_repeated(situation: Situation) -> Iterator[Fix]:
     for context in _CONTEXTS:
         for pattern, made in _patterns(work, *context).items():
             results = {tuple(token.text for token in one.added) for one in made}
-            if len(results) > 1 or not (places := list(_places(situation, work, pattern))):
+            if len(results) > 1 or not (places := list(_places(situation, pattern))):
                 continue
             example = made[0].revision.after
             around = example.tokens[made[0].new.start - len(pattern.before) : made[0].new.stop + len(pattern.after)]
@@ -69,20 +68,16 @@ def _texts(tokens: list[Token]) -> tuple[str, ...]:
     return tuple(token.text for token in tokens)
 
 
-def _places(situation: Situation, work: Change, pattern: _Pattern) -> Iterator[tuple[Code, list[Token]]]:
+def _places(situation: Situation, pattern: _Pattern) -> Iterator[tuple[Code, list[Token]]]:
     """A test that runs and fails may be right, so only an error about one of these names counts there."""
     for complaint in (one for one in complaints(situation) if one.is_main):
-        code, revision = complaint.code, work.revision_of(complaint.code.path)
+        code = complaint.code
         is_named = not set(complaint.names).isdisjoint(pattern.texts)
-        in_test = is_test(situation.workspace.label(code.path))
-        if complaint.problem.kind is not Kind.BUILD and (
-            not is_named or (in_test and "ssert" in complaint.problem.message)
-        ):
+        if complaint.problem.kind is not Kind.BUILD and not is_named:
             continue
         for first in code.on_lines(complaint.lines):
             tokens = code.tokens[first.index : first.index + len(pattern.texts)]
-            is_users = revision and any(token.line in revision.new_lines for token in tokens)
-            if _texts(tokens) == pattern.texts and not is_users:
+            if _texts(tokens) == pattern.texts and not is_users_line(situation, code, first):
                 changed = tokens[len(pattern.before) : len(pattern.before) + len(pattern.removed)]
                 if not any(token.is_name and defined_by(code, token) for token in changed):
                     yield code, tokens
