@@ -2,10 +2,11 @@
 
 import asyncio
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from copilot.assist.fix.culprit import Culprit, CulpritSearch
+from copilot.assist.fix.diagnose.detail import in_detail
 from copilot.assist.fix.diagnose.log import problems
 from copilot.assist.fix.experiment import Experiment
 from copilot.assist.fix.situation import Situation
@@ -69,7 +70,8 @@ class Findings:
 
 async def investigate(situation: Situation, experiment: Experiment) -> Findings:
     failure = situation.failure
-    detailed = situation
+    fuller = await in_detail(situation, experiment)
+    detailed = replace(situation, failure=replace(failure, output=fuller)) if fuller else situation
     if not Findings(detailed).is_about_code:
         return Findings(detailed)
     culprit, is_slow = None, False
