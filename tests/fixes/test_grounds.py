@@ -103,6 +103,6 @@ def test_credentials_are_never_proposed_for_a_commit(machine, command, setup):
     [("flask run", ""), ("gut status", "echo 'Install gut first.' >README.md"), ("pio run", "echo .pio >.gitignore")],
 )
 def test_a_program_that_is_missing_is_no_typo(machine, command, setup):
-    if not machine.run(f"command -v {command.split()[0]}", check=False).returncode:
-        pytest.skip("it is installed")
-    assert first_fix(machine, command, setup) is None
+    machine.run(f"{setup}\ncd {machine.root}/bin; ln -s $(command -v bash git) .; touch pip; chmod +x pip")
+    machine.env["PATH"] = str(machine.root / "bin")
+    assert list(fixes_for(failing(machine, command))) == []
