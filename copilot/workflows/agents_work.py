@@ -4,6 +4,8 @@ import asyncio
 import re
 from collections.abc import Iterator
 
+from copilot.assist.fix.fix import Fix
+from copilot.assist.fix.git_outcome import GitSnapshot
 from copilot.assist.fix.guards import objection
 from copilot.assist.fix.passes import stash_size
 from copilot.assist.fix.prove.proof import Claim, Proof
@@ -29,10 +31,13 @@ class Judge:
     def __init__(self, session: Session, failure: Failure) -> None:
         self._session, self._failure = session, failure
         self._stashes = stash_size(session.workspace.root)
+        self._repository = GitSnapshot.before(session.situation(failure), Fix("", failure.command))
 
     async def proof(self) -> Proof:
         """For when the failed command has passed."""
         session, failure = self._session, self._failure
+        if self._repository:
+            await asyncio.to_thread(self._repository.check, passed=True)
         situation, edits = session.situation(failure), await asyncio.to_thread(agents_edits, session)
         asked_to_stash = "stash" in f"{session.asked.text} {failure.command}"
         if stash_size(session.workspace.root) > self._stashes and not asked_to_stash:

@@ -33,6 +33,8 @@ from copilot.workflows.rehearsing import step_for
 from copilot.workflows.session import Session
 
 _CHECKS = 3
+# After these there is nothing to resume.
+_SETTLED = ("declined", "not_fixed", "git_left_amiss")
 
 
 class OnlyReplied(Exception):
@@ -103,7 +105,7 @@ async def _run_the_agent(session: Session, to_fix: Failure | None, *, may_offer:
     state.status, state.run_began_ns = "running", session.dispatcher.journal.run.began_ns
     # A resumed run knows its check, and no longer how that failed.
     checked = to_fix or (state.check and Failure(state.check.command, Path(state.check.cwd), 1, None))
-    judge, proof = Judge(session, checked) if checked else None, None
+    judge, proof = await asyncio.to_thread(Judge, session, checked) if checked else None, None
     try:
         answer = await loop.run(hold_first_reply=may_offer or bool(to_fix))
         if to_fix and not loop.actions.count:
@@ -112,7 +114,7 @@ async def _run_the_agent(session: Session, to_fix: Failure | None, *, may_offer:
             answer, proof = await _until_done(session, loop, answer, judge)
     except BaseException as error:
         has_begun = loop.actions.count or session.request.kind == "carry_on" or session.is_unattended
-        is_settled = isinstance(error, DryRun | OnlyReplied) or getattr(error, "code", "") in ("declined", "not_fixed")
+        is_settled = isinstance(error, DryRun | OnlyReplied) or getattr(error, "code", "") in _SETTLED
         state.status = "unfinished" if has_begun and not is_settled else "finished"
         is_cut_short = state.status == "unfinished" and isinstance(error, ModelError | asyncio.CancelledError)
         if is_cut_short and not session.is_unattended:
