@@ -44,15 +44,15 @@ class SecondThoughts(Generic[Topic]):
         if likelihood >= _LEAST_LIKELIHOOD:
             heapq.heappush(self._openings, _Opening(-likelihood, opening, topic, is_in_doubt))
 
-    async def next(self, is_enough: Callable[[Topic, str, str], bool]) -> Thought[Topic] | None:
-        """A reply is broken off once `is_enough` holds for its topic, its opening and its whole text."""
+    async def next(self, is_enough: Callable[[Topic, str], bool]) -> Thought[Topic] | None:
+        """A reply is broken off once `is_enough` holds for its topic and its whole text."""
         if not self._openings:
             return None
         opening = heapq.heappop(self._openings)
         topic, likelihood = opening.topic, -opening.unlikelihood
         prompt = self._prompt.opened(opening.text)
         try:
-            text, doubts = await self._model.continued(prompt, lambda text: is_enough(topic, opening.text, text))
+            text, doubts = await self._model.continued(prompt, lambda text: is_enough(topic, text))
         except asyncio.CancelledError:
             # Time ran out, and the user may yet choose to go on.
             heapq.heappush(self._openings, opening)

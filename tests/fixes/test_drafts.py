@@ -4,7 +4,7 @@ import random
 
 import pytest
 
-from copilot.assist.fix.breaking_off import ended, foreseen
+from copilot.assist.fix.breaking_off import splice_in
 from copilot.assist.fix.briefing import Briefing, Target
 from copilot.assist.fix.findings import Findings
 from copilot.assist.fix.region import Region
@@ -39,46 +39,43 @@ class T(unittest.TestCase):
 """
 
 
-@pytest.fixture
-def region(tmp_path):
-    def whole(text, name="a.py"):
-        (tmp_path / name).write_text(text)
-        source = Source.load(tmp_path / name)
-        return Region(source, range(len(source.lines)))
-
-    return whole
+def spliced(code, original=REPORT, most_copied=5):
+    """The whole of the code, once the reply has said enough."""
+    lines = original.splitlines()
+    splice = splice_in(f"Here it is:\n\n```python\n{code}", lines, most_copied)
+    return splice and "\n".join([*splice.lines, *lines[splice.replaced :], ""])
 
 
-def reply(code):
-    return f"Here it is:\n\n```python\n{code}"
+def test_a_reply_is_over_once_it_has_gone_back_to_copying():
+    fixed = REPORT.replace("sorted(rows)", "sorted(rows, reverse=True)")
+    lines = fixed.splitlines(keepends=True)
+    assert spliced("".join(lines[:2])) is None
+    assert spliced("".join(lines[:3])) == fixed
 
 
-def test_a_reply_ends_with_its_block_or_its_function(region):
-    lines = REPORT.splitlines()
-    assert ended(region(REPORT), reply(REPORT)) is None
-    assert ended(region(REPORT), reply(REPORT + "``")) == lines
-    assert ended(region(REPORT), reply(REPORT + "\ndef")) == lines
-    in_c = "int f(int a) {\n  if (a) {\n    a++;\n  }\n  return a;\n}\n"
-    assert ended(region(in_c, "a.c"), reply(in_c.removesuffix("  return a;\n}\n"))) is None
-    assert ended(region(in_c, "a.c"), reply(in_c)) == in_c.splitlines()
+def test_a_reply_that_stops_short_replaces_or_adds_and_drops_nothing():
+    header = "def report(rows):\n"
+    assert spliced(f"{header}    ranked = sorted(set(rows))\n``") == REPORT.replace("(rows)\n", "(set(rows))\n")
+    assert spliced(f"{header}    if x: pass\n``") == REPORT.replace(header, f"{header}    if x: pass\n")
 
 
-def test_a_reply_that_has_gone_back_to_copying_is_foreseen(region):
-    fixed = REPORT.replace("sorted(rows)", "sorted(rows, reverse=True)").splitlines(keepends=True)
-    assert foreseen(region(REPORT), reply("".join(fixed[:2]))) is None
-    assert foreseen(region(REPORT), reply("".join(fixed[:3]))) == [line.rstrip() for line in fixed]
-
-
-def test_a_line_that_was_left_out_may_only_have_moved_down(region):
+def test_a_line_that_was_left_out_may_only_have_moved_down():
     lines = REPORT.splitlines(keepends=True)
-    assert foreseen(region(REPORT), reply(lines[0] + lines[2] + lines[3])) is None
+    assert spliced(lines[0] + lines[2]) is None
 
 
-def test_an_unchanged_reply_is_never_foreseen_or_cut_short(region):
-    chance, whole = random.Random(7), region(REPORT)
+def test_a_reply_that_opens_a_block_goes_on_until_it_is_closed():
+    in_c = "int f(int a) {\n  count(a);\n  return a;\n}\n"
+    begun = "int f(int a) {\n  if (a) {\n  count(a);\n"
+    assert spliced(begun, in_c) is None
+    assert spliced(begun + "  }\n  return a;\n", in_c) == begun + "  }\n  return a;\n}\n"
+
+
+def test_a_copy_is_only_broken_off_at_its_limit():
+    chance = random.Random(7)
     for _ in range(200):
-        begun = reply(REPORT[: chance.randrange(len(REPORT))])
-        assert (ended(whole, begun), foreseen(whole, begun)) == (None, None)
+        copy, limit = REPORT[: chance.randrange(len(REPORT))], chance.randint(1, 5)
+        assert spliced(copy, most_copied=limit) == (REPORT if copy.count("\n") >= limit else None)
 
 
 @pytest.mark.parametrize(

@@ -113,7 +113,7 @@ def test_second_thoughts_leave_an_earlier_reply_where_the_model_was_in_doubt(mak
 
     async def use():
         try:
-            return [await thoughts.next(lambda topic, opening, text: False) for _ in range(11)]
+            return [await thoughts.next(lambda topic, text: False) for _ in range(11)]
         finally:
             await model.server._stop_and_wait()
 

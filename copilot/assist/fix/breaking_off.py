@@ -1,59 +1,67 @@
 """Telling from the start of a reply what all of it would be. Each token that need not be written is time saved."""
 
-import re
-from collections.abc import Iterable, Sequence
-
-from copilot.assist.fix.outline import block_at, function_name
-from copilot.assist.fix.region import Region
+import difflib
+from collections.abc import Sequence
+from dataclasses import dataclass
 
 FENCE = "```"
 # Shorter lines, such as a closing brace, do not tell where in the code a reply is.
 _TELLING_CHARS = 6
-# Breaking a reply off has to save more time than it takes to begin again.
-_WORTH_SKIPPING_CHARS = 60
+# A reply that skips more than this has lost its place.
+_MOST_REPLACED_LINES = 6
+_ALIKE = 0.6
 
 
-def ended(region: Region, reply: str) -> list[str] | None:
-    """The reply's code, if it has come to the end of its block, or of the one function that was asked for."""
-    *lines, begun = _block_in(reply)
-    for index, line in enumerate([*lines, begun]):
-        if line.lstrip().startswith(FENCE[:2]):
-            return lines[:index]
-    own = region.function
-    header = next((index for index, line in enumerate(lines) if own and function_name(line) == own), None)
-    if header is None or _depth(lines[header:]) > 0:
-        return None
-    stop = block_at([*lines, begun], header).stop
-    is_over = lines[stop - 1].startswith("}") if stop <= len(lines) else False
-    return lines[:stop] if is_over or (stop <= len(lines) and re.match(r"[\w@#/]", begun)) else None
+@dataclass(frozen=True)
+class Splice:
+    """Lines that take the place of the first `replaced` of the original's."""
+
+    lines: list[str]
+    replaced: int
+    is_a_copy: bool = False
 
 
-def foreseen(region: Region, reply: str) -> list[str] | None:
-    """The whole of a rewrite that has made its change, and gone back to copying."""
-    lines, original = _block_in(reply)[:-1], region.at_the_margin
-    new, old = _code(lines), _code(original)
-    same = next((at for at, pair in enumerate(zip(new, old, strict=False)) if pair[0] != pair[1]), len(new))
-    if same >= len(new) - 1 or len(new[-1].strip()) < _TELLING_CHARS or old.count(new[-1]) != 1:
-        return None
-    at, rest = old.index(new[-1]), original[original.index(new[-1]) + 1 :]
-    # What it has left out so far may only have moved down, and what it has replaced may be there again.
-    has_dropped = not same <= at < len(new)
-    replaced = _words(old[same:at]) - _words(new[same:])
-    is_unfinished = has_dropped or replaced & _words(rest) or _depth(new) != _depth(old[: at + 1])
-    return None if is_unfinished or len("".join(rest)) < _WORTH_SKIPPING_CHARS else [*lines, *rest]
+def splice_in(reply: str, original: Sequence[str], most_copied: int) -> Splice | None:
+    """None while more has to be written. `original` is the file from where the reply's code begins.
+
+    A reply is over when its block ends, when it has made a change and gone back to copying, or when it has copied
+    `most_copied` lines and changed nothing.
+    """
+    *written, begun = reply.partition(FENCE)[2].split("\n")[1:] or [""]
+    end = next((at for at, line in enumerate([*written, begun]) if line.lstrip().startswith(FENCE[:2])), None)
+    written = written[:end]
+    new = [line.rstrip() for line in written if line.strip()]
+    places = [at for at, line in enumerate(original) if line.strip()]
+    old = [original[at].rstrip() for at in places]
+    same = next((at for at, line in enumerate(new) if old[at : at + 1] != [line]), len(new))
+    if same == len(new):
+        copied = places[same - 1] + 1 if same else 0
+        return Splice(written, copied, is_a_copy=True) if end is not None or copied >= most_copied else None
+    last = _rejoined_at(old, new, same)
+    if last is None and end is not None:
+        last = _last_replaced(old, new, same)
+    return None if last is None else Splice(written, places[last] + 1 if last >= 0 else 0)
 
 
-def _block_in(reply: str) -> list[str]:
-    """Its last line is unfinished."""
-    return reply.partition(FENCE)[2].split("\n")[1:] or [""]
+def _rejoined_at(old: list[str], new: list[str], same: int) -> int | None:
+    """The old line that the reply's last one is a copy of."""
+    for at in range(same, min(len(old), same + _MOST_REPLACED_LINES + 1)):
+        if old[at] != new[-1] or _depth(old[: at + 1]) != _depth(new):
+            continue
+        is_telling = len(new[-1].strip()) >= _TELLING_CHARS or (at > same and new[-2:] == old[at - 1 : at + 1])
+        # Lines that it has only left out so far may be about to follow.
+        if is_telling and len(new) - 1 > same:
+            return at
+    return None
 
 
-def _code(lines: Iterable[str]) -> list[str]:
-    return [line.rstrip() for line in lines if line.strip()]
-
-
-def _words(lines: Sequence[str]) -> set[str]:
-    return set(re.findall(r"[A-Za-z_]\w*|[^\w\s(){}\[\],;:.='\"]+", "\n".join(lines)))
+def _last_replaced(old: list[str], new: list[str], same: int) -> int:
+    """For a reply that stops short: the old line that its last one is most like. If none is, it only adds."""
+    reach = range(same, min(len(old), max(len(new), same + _MOST_REPLACED_LINES)))
+    balanced = [at for at in reach if _depth(old[: at + 1]) == _depth(new)] or list(reach)
+    likeness = {at: difflib.SequenceMatcher(None, old[at].strip(), new[-1].strip()).ratio() for at in balanced}
+    best = max(likeness, key=lambda at: (likeness[at], -abs(at + 1 - len(new))), default=None)
+    return best if best is not None and likeness[best] >= _ALIKE else same - 1
 
 
 def _depth(lines: Sequence[str]) -> int:

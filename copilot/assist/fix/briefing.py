@@ -44,7 +44,7 @@ class Briefing:
         code = f"{name}:\n```{region.source.language}\n{region.text}\n```"
         facts = list(filter(None, [self._change(), self._declarations(), self._test(), self._error(), self._wish()]))
         facts += [learnt] if learnt else []
-        framings = ([code, *facts, "Fix the code."], [*facts, code, "Rewrite this code with the error fixed."])
+        framings = ([code, *facts, self._order()], [*facts, code, "Rewrite this code with the error fixed."])
         return "\n\n".join(framings[retry % len(framings)])
 
     @property
@@ -67,13 +67,22 @@ class Briefing:
         failure, problem = self.findings.situation.failure, self.problem
         if not problem:
             return f"`{shorten(failure.command, 200)}` fails with exit code {failure.exit_code}."
-        if self.is_placed:
-            line = self.target.region.source.lines[self.target.line].strip()
-            return f"The line `{shorten(line, 160)}` fails:\n{shorten(problem.message, self.chars // 3)}"
+        place = problem.place
+        is_in_a_test = place and problem.test and is_test(self.findings.situation.workspace.label(place.path))
+        if place and not is_in_a_test and (line := _text_at(place)):
+            where = "" if self._shows(place) else f" in {place.path.name}"
+            return f"The line `{shorten(line, 160)}`{where} fails:\n{shorten(problem.message, self.chars // 3)}"
         # An assertion's values are often on the lines after its message.
         if problem.kind is Kind.BUILD or re.search(r"\S (?:[!=]=|to \w+) \S|Error: .{12}", problem.message):
             return f"It fails:\n{shorten(problem.message, self.chars // 3)}"
         return f"It fails:\n{digest(failure.error, self.findings.situation.cwd, self.chars // 3)}"
+
+    def _order(self) -> str:
+        """Told to fix code that only lacks a declaration, a small model finds nothing wrong with it."""
+        problem, shown = self.problem, set(_NAME.findall(self.target.region.text))
+        used = set(_NAME.findall(_text_at(problem.place))) if problem and problem.place else set()
+        lacking = [name for name in _NAME.findall(problem.message if problem else "") if name in used - shown]
+        return f"Add `{lacking[0]}` to this code." if lacking else "Fix the code."
 
     def _change(self) -> str:
         """The hunk that has most to do with the error, cut down to the lines that do."""

@@ -5,7 +5,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from copilot.assist.fix.outline import block_at, enclosing_function, function_name, indentation
+from copilot.assist.fix.outline import enclosing_function, indentation
 from copilot.assist.fix.source import IMPORT, Source, with_imports
 
 EMBEDDED_REGION_LINES = 30
@@ -47,24 +47,6 @@ class Region:
     @property
     def is_whole_file(self) -> bool:
         return len(self.span) == len(self.source.lines)
-
-    @property
-    def margin(self) -> str:
-        """What all its lines are indented by. A recipe's tab is its meaning, and stays."""
-        shortest = min((line.removesuffix(line.lstrip()) for line in _code(self.lines)), key=len, default="")
-        is_shared = all(line.startswith(shortest) for line in _code(self.lines))
-        return shortest if is_shared and self.source.language != "make" else ""
-
-    @property
-    def at_the_margin(self) -> list[str]:
-        shared = self.margin
-        return [line.removeprefix(shared).rstrip() for line in self.lines]
-
-    @property
-    def function(self) -> str | None:
-        """Its name, if it is one function and no more."""
-        is_one = block_at(self.source.lines, self.span.start) == self.span
-        return function_name(self.lines[0]) if is_one else None
 
     def likeness_to(self, code: str) -> float:
         return _likeness(_trimmed(code.split("\n")), self.lines)
