@@ -128,8 +128,10 @@ def test_a_bare_request_fixes_what_a_watch_saw_and_checks_it_in_that_pane(desk):
     server.run("python3 server.py")
     wait_until(lambda: desk.ask(server.pane, "@shco_status_panes"))
 
-    said = desk.home.run("??!")
+    desk.home.enter("??!")
 
+    assert "not known to stay in the project" in desk.home.answer("y")
+    said = desk.home.wait_for_prompt()
     assert "without an error" in said and "import json" in desk.machine.read("server.py"), said
     server.wait_for("listening 1")
     assert desk.ask(server.pane, "@shco_status_panes") == ""

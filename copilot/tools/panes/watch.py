@@ -149,7 +149,7 @@ class Watch:
         output = await asyncio.to_thread(self._view.output_of, was, record)
         failure = Failure(record.command.strip(), Path(record.cwd), record.exit_code, output or text)
         is_interrupted = _CTRL_C in (failure.output or "")[-_LEAD_IN_BYTES:]
-        has_failed = last_failure([record]) or (not record.exit_code and was.role in _NEVER_DONE)
+        has_failed = last_failure([record]) if record.exit_code else was.role in _NEVER_DONE
         if error or (has_failed and not is_interrupted):
             # After Ctrl-C, the error is that of the program that has been started since.
             await self._alarm(replace(failure, output=text) if is_interrupted else failure, error, True)
