@@ -45,9 +45,11 @@ def make(clone, recipe, folder, kinds, *, count, attempts, seconds):
 
 
 def _committed(history, made):
-    for source in made:
-        if source.kind == "half-done" and (case := history.committed(source)):
-            yield case, [source.command]
+    """Those that are proved already come first, since they are the likeliest to qualify."""
+    proved = [(case, [case.command]) for case in made if case.kind == "half-done"]
+    for source, commands in chain(proved, history.candidates("half-done")):
+        if case := history.committed(source):
+            yield case, commands
 
 
 def _prove(case, commands, checkout, objects):
@@ -63,13 +65,18 @@ def _prove(case, commands, checkout, objects):
             if command != case.recipe.test and not checkout.passes(case.recipe.test):
                 raise Unusable("the wider tests fail with the real change")
             if case.culprit:
-                checkout.lay_out(case.model_copy(update={"head": f"{case.culprit}^"}), borrowing_from=objects)
-                if not checkout.passes(command):
-                    raise Unusable("it failed before the culprit too")
+                _prove_the_culprit(case, command, checkout, objects)
             return command, failure.stdout
         reason = "it fails with the real change too"
         checkout.lay_out(case, borrowing_from=objects)
     raise Unusable(reason)
+
+
+def _prove_the_culprit(case, command, checkout, objects):
+    for head, should_pass in ((f"{case.culprit}^", True), (case.culprit, False)):
+        checkout.lay_out(case.model_copy(update={"head": head}), borrowing_from=objects)
+        if checkout.passes(command) != should_pass:
+            raise Unusable("the failure does not begin at the culprit")
 
 
 def _for_a_silenced_warning(case, checkout, objects):
