@@ -10,7 +10,8 @@ import pytest
 
 from copilot.assist.fix.diagnose.detail import in_detail
 from copilot.assist.fix.diagnose.log import problems
-from tests.diagnose.recorded import runs
+from copilot.assist.fix.experiment import Trial
+from tests.diagnose.recorded import ROOT, runs
 from tests.support.experiments import Experiments
 from tests.support.situations import described, failing
 
@@ -122,12 +123,22 @@ def test_a_stack_that_node_cut_short(detailed):
     assert detailed("node main.js", files, needs=["node"])[1] == ["main.js:2"]
 
 
-@pytest.mark.parametrize("name", ["java.maven_test", "java.gradle_test"])
-def test_a_short_stack_on_the_jvm(detailed, name):
-    command = RUNS[name].command
-    if not Path("/usr/share/maven-repo/org/apache/maven/surefire").exists():
-        pytest.skip("Debian's surefire and JUnit are not installed")
-    assert detailed(command, RUNS[name].files, needs=command.split()[:1])[1] == ["Cart.java:4", "CartTest.java:4"]
+@pytest.mark.parametrize("tool", ["maven", "gradle"])
+def test_a_short_stack_on_the_jvm(machine, tool):
+    """These take too long to start, so what they printed with and without the variable is played back."""
+    short, full = RUNS[f"java.{tool}_test"], RUNS[f"java.{tool}_in_detail"]
+    name, value = full.command.split()[0].split("=", 1)
+
+    def printed(run):
+        return run.logs()[0].read_text().replace(ROOT, str(machine.project))
+
+    async def experiment(command, cwd, **_):
+        is_set = machine.run(command.replace(short.command, f"echo ${name}")).stdout.split() == [value]
+        return Trial(output=printed(full if is_set else short))
+
+    machine.write(short.files)
+    assert asyncio.run(in_detail(described(machine, short.command, printed(short)), experiment)) == printed(full)
+    assert asyncio.run(in_detail(described(machine, short.command, printed(full)), None)) is None
 
 
 def test_a_failure_that_does_not_come_again_adds_nothing(detailed):

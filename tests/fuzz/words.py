@@ -3,6 +3,7 @@
 import random
 from itertools import cycle, islice
 
+from copilot.assist.fix.diagnose.log import problems
 from copilot.assist.fix.diagnostics import diagnostics
 from copilot.assist.fix.limits import Limits
 from copilot.assist.fix.locate import Locator
@@ -23,6 +24,7 @@ from copilot.workflows.language import language_of
 from copilot.workflows.panes.wording import pane_mentioned, thing_asked_about, wishes_in
 from copilot.workflows.serial_route import subject_of
 from tests.bench.classes import scratch_scope
+from tests.diagnose.recorded import ROOT, runs
 from tests.fuzz.driver import Target
 from tests.fuzz.mangling import examples
 from tests.support.situations import described
@@ -72,7 +74,21 @@ def error_logs(machine):
         digest(error := first_error(log), machine.project, 2000), excerpt(log, machine.project, 2000), trouble_in(log)
         lies_outside(error.text), met_obstacle(error.text, log, "", {})
 
-    return Target(read, list(_FAILURES.values()), ("context/errors.py", "context/digest.py", "sandbox/obstacles.py"))
+    return Target(read, list(_FAILURES.values()), ("context/reports/*.py", "context/digest.py", "sandbox/obstacles.py"))
+
+
+def reports_of_tools(machine):
+    for run in runs():
+        machine.write(run.files)
+
+    def read(log):
+        for problem in problems(described(machine, "make", log)):
+            frames = problem.stack + problem.notes + problem.nearby
+            assert problem.message
+            assert all(frame.path.is_relative_to(machine.project.resolve()) for frame in frames)
+
+    logs = [log.read_text().replace(ROOT, str(machine.project)) for run in runs() for log in run.logs()]
+    return Target(read, logs, ("context/reports/*.py", "assist/fix/diagnose/*.py"))
 
 
 def fix_rules(machine):

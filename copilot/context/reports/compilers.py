@@ -99,7 +99,7 @@ def _with_cause(log: Log, span: range, message: str) -> str:
 
 @opens_with(
     r"(?:(?:[^:]*+: ?){0,6}?)(?P<message>(?:undefined reference to|multiple definition of) .*)"
-    r"|(?:\S*/)?(?:[\w-]+-)?(?:ld(?:64)?(?:\.\w+)?|lld|mold): (?:(?:fatal )?error: |(?=cannot |library |.*undefined"
+    r"|\s*+(?:= note: )?(?:\S*/)?(?:[\w-]+-)?(?:ld(?:64)?(?:\.\w+)?|lld|mold): (?:(?:fatal )?error: |(?=cannot |library |.*undefined"
     r" reference|.*region .* overflowed))(?P<said>.*)|Undefined symbols.*|duplicate symbol .*"
 )
 def linker(log: Log, at: int, match: re.Match[str]) -> Iterator[Report]:

@@ -15,9 +15,11 @@ def _failure(log: Log, tool: str, span: range, body: range, test: str, frame: re
     said = log.first_said(above)
     # Jest puts a page of advice before a syntax error.
     thrown = log.find(EXCEPTION, above if said.startswith("Jest encountered") else above[:3])
+    if thrown and re.search(r"failed with \d+ errors?:$", log.lines[thrown]):
+        thrown = log.find(re.compile(r"\s*\S"), range(thrown + 1, body.stop))
     headline = log.lines[thrown].strip() if thrown else said or log.lines[span.start].strip()
     # A syntax error has its place in the message, or above it.
-    named = log.matching(re.compile(r".*\(\d+:\d+\)$|\s*\S+:\d+(?::\d+)?(?:$| - error|: ERROR)"), above)
+    named = log.matching(re.compile(r".*\(\d+:\d+\)$|\s*\S+:\d+(?::\d+)?(?:$| - error|: ERROR)|\s*╭─"), above)
     rank = Rank.REPORTED if said else Rank.NAMED
     return Report(Kind.TEST, tool, span, headline, test=test, stack=[*named[:1], *frames], rank=rank)
 

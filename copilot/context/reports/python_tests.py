@@ -32,6 +32,9 @@ def pytest(log: Log, at: int, match: re.Match[str]) -> Iterator[Report]:
 
 def _exception(log: Log, span: range, frames: list[int]) -> str:
     explained = [log.lines[index] for index in log.matching(_EXPLAINED, span) if log.lines[index] != "E"]
+    if not explained and (expected := log.find(re.compile(r"Expected(?::| nothing)$"), span)):
+        # A doctest.
+        return " ".join(" ".join(log.lines[expected : frames[-1] if frames else span.stop][:8]).split())
     if not explained:
         after = range(frames[-1] + 1 if frames else span.start, span.stop)
         return log.first_said(log.matching(re.compile(r"\S"), after))

@@ -56,6 +56,13 @@ class _Reading:
             if len(ranked[Rank.REPORTED]) == MOST_REPORTS:
                 break
         ranked[Rank.RAISED].reverse()
+        if ranked[Rank.SIGNALLED]:
+            # The program lived on after these, to die of something else.
+            died_at, raised = ranked[Rank.SIGNALLED][-1].span.start, ranked[Rank.RAISED]
+            ranked[Rank.RAISED] = []
+            for report in raised:
+                rank = Rank.SAID if report.may_have_been_caught and report.span.start < died_at else Rank.RAISED
+                ranked[rank].append(replace(report, rank=rank))
         return [report for same in ranked.values() for report in islice(same, MOST_REPORTS)]
 
     def _in_the_order_printed(self, span: range) -> Iterator[Report]:

@@ -54,6 +54,11 @@ class Report:
     rank: Rank = Rank.REPORTED
     is_innermost_last: bool = False
 
+    @property
+    def may_have_been_caught(self) -> bool:
+        """A program that logs an exception prints what it would in dying of it."""
+        return self.rank is Rank.RAISED and self.tool in ("python", "node", "java")
+
 
 # What build tools add after the real error.
 EPILOGUE = re.compile(
@@ -62,7 +67,7 @@ EPILOGUE = re.compile(
     r"|npm (?:ERR!|error)(?:$| (?:A complete log|code |Lifecycle|path |errno |syscall |workspace |location |command ))"
     r"|\d+ (?:warnings? and \d+ )?errors?(?: generated\.)?$|Found \d+ errors?\b|Node\.js v"
     r"|ninja: build stopped|FAILED: \S*[/.]"
-    r"|error: (?:could not compile|aborting due|test failed, to rerun|\d+ targets? failed|command .* failed with exit)"
+    r"|error: (?:could not compile|aborting due|(?:doc)?test failed, to rerun|\d+ targets? failed|command .* failed with exit)"
     r"|\s*error: (?:subprocess-exited-with-error|metadata-generation-failed|failed-wheel-build)"
     r"|\s*(?:× .* did not run successfully|note: This (?:error originates|is an issue with)|× Encountered error while)"
     r"|.* \.\.\. error$|.*: finished with status 'error'|\W*Build failed (?:in \d|with \d+ error)|\s*ELIFECYCLE"

@@ -18,6 +18,8 @@ _ANNOUNCED = re.compile(
 )
 # A program that dies leaves its last line unfinished, and make goes on from there.
 _GLUED = re.compile(r"make(?<=[^\n]make)(?<!gmake)(?:\[\d+\])?: \*\*\* \[(?=.{1,300}\] (?!Error))")
+# On a terminal, it redraws a box for each package, and only says whose it was when that one fails.
+_PNPM_FAILED = re.compile(r"└─ Failed in .* at (/.+)")
 _PIP_OUTPUT = re.compile(r"( *)╰─> \[\d+ lines of output\]")
 
 
@@ -25,6 +27,7 @@ def unwrapped(output: str) -> tuple[list[str], dict[int, str]]:
     """Also the package, by its name or its folder, that each line is said to come from."""
     lines, packages = [], {}
     announced: dict[str, str] = {}
+    boxed: list[int] = []
     margin, latest = "", ""
     for index, printed in enumerate(_bounded(_GLUED.sub(r"\n\g<0>", output.removeprefix("\ufeff")).splitlines())):
         line = printed[:LONGEST_LINE].strip(_SPINNER).rstrip()
@@ -38,6 +41,10 @@ def unwrapped(output: str) -> tuple[list[str], dict[int, str]]:
                 line, packages[index] = rest.rstrip(), announced[label]
             elif line.startswith("│"):
                 line, packages[index] = line[2:], latest
+                boxed.append(index)
+            elif failed := _PNPM_FAILED.match(line):
+                packages.update(dict.fromkeys(boxed, failed[1]))
+                boxed.clear()
         if margin and (not line or line.startswith(margin)):
             line = "" if line.endswith("[end of output]") else line[len(margin) :]
         else:

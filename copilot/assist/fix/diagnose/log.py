@@ -62,7 +62,7 @@ class _Reading:
         found = [report for report in self._reports if report.headline]
         # The shell's own word about a signal is no part of what the command printed.
         death = _FATAL.get(self._situation.failure.exit_code)
-        if death and not (found and found[0].rank <= Rank.SIGNALLED):
+        if death and not (found and found[0].rank <= Rank.SIGNALLED and not found[0].may_have_been_caught):
             end = range(len(self._lines), len(self._lines))
             found.insert(0, Report(Kind.CRASH, "", end, death, code="signal", rank=Rank.SIGNALLED))
         distinct: dict[object, tuple[Report, Problem]] = {}
