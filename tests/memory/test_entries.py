@@ -135,3 +135,13 @@ def test_what_is_recalled(tmp_path, first, fix, second, offered):
 )
 def test_what_counts_as_a_correction_by_hand(failed, then, is_one):
     assert is_another_try(Failure(failed, Path("/"), 1, "error"), then) == is_one
+
+
+def test_an_entry_is_recalled_by_its_line_though_another_is_now_taken_for_the_cause(tmp_path):
+    entry, workspace = replace(ENTRY, error="✗ Build failed in 3.08s"), Workspace(tmp_path, tmp_path / "home")
+    log = '✗ Build failed in 41ms\nerror during build:\nCould not resolve "./a" from "b.js"\n'
+
+    [(fix, _)] = recollections([entry], Failure("make", tmp_path, 1, log), workspace)
+
+    assert (fix.setup, fix.needs_proof) == ("./configure", True)
+    assert not list(recollections([entry], Failure("make", tmp_path, 1, "error: no"), workspace))

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from copilot.assist.fix.fix import Fix
 from copilot.assist.fix.patches import Patch
-from copilot.context.digest import plain_headline
+from copilot.context.digest import plain_headline, without_folder
 from copilot.context.failure import Failure
 from copilot.core.plan import Grounds
 from copilot.core.text import shorten
@@ -59,12 +59,19 @@ def recollections(entries: list[Remembered], failure: Failure, workspace: Worksp
         is_same_command = (entry.command, entry.folder) == (failure.command, folder)
         # Set-up and edits cure an error whichever command meets it. A correction is of one command.
         carries_over = entry.remedy.command == entry.command and entry.folder == folder and not entry.remedy.folder
-        if is_same_command and (is_same_error or not (key and entry.error_key)):
+        # The line that it was remembered by may be in the log without being taken for the cause.
+        is_printed = is_same_command and _is_printed(entry.error, failure)
+        if is_same_command and (is_same_error or is_printed or not (key and entry.error_key)):
             fix = _fix_of(entry, entry.remedy.command, workspace)
         else:
             fix = _fix_of(entry, failure.command, workspace) if is_same_error and carries_over and entry.error else None
         if fix:
             yield replace(_weighed(fix, entry), needs_proof=not (is_same_error and is_same_command)), entry.finder
+
+
+def _is_printed(error: str, failure: Failure) -> bool:
+    line = _INCIDENTAL.sub("", error).rstrip("… ")
+    return bool(line) and line in _INCIDENTAL.sub("", without_folder((failure.output or "")[-50_000:], failure.cwd))
 
 
 def _weighed(fix: Fix, entry: Remembered) -> Fix:

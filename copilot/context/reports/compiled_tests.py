@@ -64,8 +64,7 @@ def go_test(log: Log, at: int, match: re.Match[str]) -> Iterator[Report]:
     if match["logged"]:
         # With -v, what a test logs comes before its verdict, and tests that pass log too.
         running = re.match(r"=== \w+ +(\S+)", log.line(at - 1))
-        verdict = re.compile(rf"\s*--- FAIL: {re.escape(running[1])} ") if running else None
-        if not (running and verdict and log.find(verdict, range(at, at + 200))):
+        if not (running and f"--- FAIL: {running[1]} " in "\n".join(log.lines[at : at + 200])):
             return
     test = match["test"] or log.lines[at - 1].split()[-1]
     span = log.while_it_is(at, re.compile(r"\s++(?!--- )"))
@@ -74,9 +73,9 @@ def go_test(log: Log, at: int, match: re.Match[str]) -> Iterator[Report]:
         panic = log.within(span[1:])[0]
         yield replace(panic, kind=Kind.TEST, span=span, test=test)
         return
-    ended = log.find(_GO_PACKAGE, range(span.stop, span.stop + 500))
-    package = log.lines[ended].split()[1] if ended else ""
     logged = log.matching(_GO_LOGGED, span)
+    ended = log.find(_GO_PACKAGE, range(span.stop, span.stop + 500)) if logged else None
+    package = log.lines[ended].split()[1] if ended else ""
     headline = log.lines[logged[0] if logged else at].strip()
     # testify leaves the first line empty.
     said = log.first_said(log.matching(re.compile(r"\s+Error: "), span)) or re.sub(r"^\S+:\d+: ?", "", headline)
@@ -120,7 +119,7 @@ def named_only(log: Log, at: int, match: re.Match[str]) -> Iterator[Report]:
         yield named
         return
     # Underlined, it heads the test's part of test-suite.log.
-    span = log.until(at + 1, re.compile(rf"FAIL {re.escape(test)}\S* \(exit|(?:FAIL|XPASS): \S+$|={{20,}}$|g?make\b"))
+    span = log.until(at + 1, re.compile(r"FAIL \S+ \(exit|(?:FAIL|XPASS): \S+$|={20,}$|g?make\b"))
     printed = log.within(span[1:]) if log.first_said(span[1:]) else [named]
     yield from (_as_test(report, test) for report in printed if report.rank == printed[0].rank)
 

@@ -99,8 +99,9 @@ def _with_cause(log: Log, span: range, message: str) -> str:
 
 @opens_with(
     r"(?:(?:[^:]*+: ?){0,6}?)(?P<message>(?:undefined reference to|multiple definition of) .*)"
-    r"|\s*+(?:= note: )?(?:\S*/)?(?:[\w-]+-)?(?:ld(?:64)?(?:\.\w+)?|lld|mold): (?:(?:fatal )?error: |(?=cannot |library |.*undefined"
-    r" reference|.*region .* overflowed))(?P<said>.*)|Undefined symbols.*|duplicate symbol .*"
+    r"|\s*+(?:= note: )?(?:\S*/)?(?:[\w-]+-)?(?:ld(?:64)?(?:\.\w+)?|lld|mold): "
+    r"(?:(?:fatal )?error: |(?=cannot |library |.*undefined reference|.*region .* overflowed))(?P<said>.*)"
+    r"|Undefined symbols.*|duplicate symbol .*"
 )
 def linker(log: Log, at: int, match: re.Match[str]) -> Iterator[Report]:
     span = range(log.back_over(at, _LEADS_IN, most=1), log.until_next(at, re.compile(r"[^\s>]|$")).stop)

@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from enum import Enum, IntEnum, auto
+from itertools import compress
 
 
 class Kind(Enum):
@@ -67,7 +68,8 @@ EPILOGUE = re.compile(
     r"|npm (?:ERR!|error)(?:$| (?:A complete log|code |Lifecycle|path |errno |syscall |workspace |location |command ))"
     r"|\d+ (?:warnings? and \d+ )?errors?(?: generated\.)?$|Found \d+ errors?\b|Node\.js v"
     r"|ninja: build stopped|FAILED: \S*[/.]"
-    r"|error: (?:could not compile|aborting due|(?:doc)?test failed, to rerun|\d+ targets? failed|command .* failed with exit)"
+    r"|error: (?:could not compile|aborting due|(?:doc)?test failed, to rerun|\d+ targets? failed"
+    r"|command .* failed with exit)"
     r"|\s*error: (?:subprocess-exited-with-error|metadata-generation-failed|failed-wheel-build)"
     r"|\s*(?:× .* did not run successfully|note: This (?:error originates|is an issue with)|× Encountered error while)"
     r"|.* \.\.\. error$|.*: finished with status 'error'|\W*Build failed (?:in \d|with \d+ error)|\s*ELIFECYCLE"
@@ -99,8 +101,9 @@ class Log:
     def line(self, index: int) -> str:
         return self.lines[index] if self.start <= index < self.stop else ""
 
-    def find(self, pattern: re.Pattern[str], span: Iterable[int]) -> int | None:
-        return next((index for index in span if pattern.match(self.line(index))), None)
+    def find(self, pattern: re.Pattern[str], span: range) -> int | None:
+        inside = range(max(span.start, self.start), min(span.stop, self.stop))
+        return next(compress(inside, map(pattern.match, map(self.lines.__getitem__, inside))), None)
 
     def matching(self, pattern: re.Pattern[str], span: Iterable[int]) -> list[int]:
         return [index for index in span if pattern.match(self.lines[index])]

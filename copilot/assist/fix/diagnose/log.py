@@ -23,7 +23,7 @@ from copilot.context.reports.wrappers import unwrapped
 MOST_NAMES = 4000
 _FATAL = {128 + signal.Signals[name]: said for name, said in SIGNAL_NAMES.items()}
 _RECIPE = re.compile(r"g?make(?:\[\d+\])?: \*\*\* \[")
-_QUOTED_CODE = re.compile(r"\s*>? *\d+ ?[|│]")
+_QUOTED_CODE = re.compile(r"[\s>]*+\d++ ?[|│]")
 _INCLUDING = re.compile(r"In file included from |\s+from \S+:\d+[:,]$")
 _NO_FAULT = re.compile(r"(?i:warning|note:|\bpass(?:ed)?\b(?!: ?\d)|\bok\b|\binfo\b|\bdebug\b)|\bfrom |^\s*--> ")
 _MOST_ADOPTED = 10
