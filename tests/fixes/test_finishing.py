@@ -367,3 +367,27 @@ def test_spacing_is_put_right_and_a_string_is_not(offered):
     files = {"a.py": "A=[1,2 ] #two\n# f\ndef f( a = 1):  \n    return a\n\n\n", "b.py": "B = '''a \nb'''\n"}
     (fix,) = [fix for fix in offered("flake8", files) if fix.edit]
     assert [edit.after for edit in fix.edits] == [b"A = [1, 2]  # two\n\n\n# f\ndef f(a=1):\n    return a\n"]
+
+
+@pytest.mark.parametrize(
+    ("code", "expected"),
+    [
+        ("int f() { return 0; }\n", "int f(void) { return 0; }\n"),
+        ('char *a = "//"; // one\r\n// two\r\n', 'char *a = "//"; /* one */\r\n/* two */\r\n'),
+        ("enum a { B, };\nvoid f(void) {};\n", "enum a { B };\nvoid f(void) {}\n"),
+        (
+            "int f(int n) {\n  n++;\n  int *m = &n;\n  return *m;\n}\n",
+            "int f(int n) {\n  int *m;\n  n++;\n  m = &n;\n  return *m;\n}\n",
+        ),
+        ("int m;\nint f(void) {\n  m++;\n  int m = 1;\n  return m;\n}\n", None),
+        ("int f(int n) {\n  n++;\n  const int m = n;\n  return m;\n}\n", None),
+    ],
+)
+def test_old_c_gets_the_form_that_means_the_same(offered, code, expected):
+    fixes = offered("gcc -c -std=c89 -pedantic -Wstrict-prototypes -Werror a.c", {"a.c": code})
+    assert [fix.edit.after.decode() for fix in fixes if fix.edit][:1] == ([expected] if expected else [])
+
+
+def test_code_is_not_pointed_at_other_data(offered):
+    files = {"a.py": "open('data/prices.csv')\n", "data/price.csv": "1\n", "samples/prices.csv": "1\n"}
+    assert not [fix for fix in offered("python3 a.py", files) if fix.edit]

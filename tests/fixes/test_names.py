@@ -29,11 +29,11 @@ USES = {"lib.py": "def tally(rows):\n    return len(rows)\n", "a.py": "from lib 
         ("make", {"Makefile": "a: a.c gone.c\n\tcc -o a $^\n", "a.c": "int main(void) {}"}, "", "+a: a.c\n"),
         (
             "make",
-            {"Makefile": "a:\n\tsh tools/go.sh\n\tcat ./notes.txt\n", "tools/go.sh": "", "doc/notes.txt": "a"},
-            "",
+            {"Makefile": "a:\n\tcat ./notes.txt\n", "notes.txt": "a"},
+            COMMIT + "mkdir doc; git mv notes.txt doc",
             "./doc/notes.txt",
         ),
-        ("cat now/a", {"v2/data/a": "a"}, "ln -s v1/data now", "ln -sfn v2/data now"),
+        ("cat now/a", {"v1/a": "a"}, "ln -s v1 now\n" + COMMIT + "git mv v1 v2", "ln -sfn v2 now"),
     ],
 )
 def test_the_name_that_was_meant_is_found(mended, command, files, setup, expected):

@@ -5,13 +5,14 @@ from pathlib import Path
 
 from copilot.assist.fix.history import moved_to
 from copilot.assist.fix.situation import Situation
+from copilot.assist.fix.source import CODE_LANGUAGES, language_of
 from copilot.assist.fix.spelling import near_names
 
 _SAME_KIND = ({".c", ".cc", ".cpp", ".cxx"}, {".h", ".hpp", ".hh"}, {".js", ".mjs", ".cjs", ".ts"}, {".yml", ".yaml"})
 
 
 def successors(situation: Situation, path: Path) -> list[Path]:
-    """The surest first: where git saw it go, a slip in its name, its name in another folder."""
+    """Where git saw it go. For code, but never for data, also a slip in its name and its name in another folder."""
     if os.path.lexists(path) or not situation.workspace.contains(path):
         return []
     kind = next((group for group in _SAME_KIND if path.suffix in group), {path.suffix})
@@ -24,9 +25,12 @@ def successors(situation: Situation, path: Path) -> list[Path]:
         else list(dict.fromkeys(file.parent for file in situation.files if file.parent.name == path.name))
     )
     namesakes.sort(key=lambda file: -len(set(file.parts) & set(path.parts)))
-    found = [
-        *filter(None, [moved_to(situation, path)]),
-        *(file for stem in near for file in beside if file.stem == stem),
-        *namesakes[:2],
-    ]
+    alike = [*(file for stem in near for file in beside if file.stem == stem), *namesakes[:2]]
+    found = [*filter(None, [moved_to(situation, path)]), *(one for one in alike if _is_code(situation, one))]
     return list(dict.fromkeys(found))
+
+
+def _is_code(situation: Situation, path: Path) -> bool:
+    """Or a folder that has some."""
+    files = [file for file in situation.files if path in (file, file.parent)]
+    return any(language_of(file) in (*CODE_LANGUAGES, "make", "cmake") for file in files)

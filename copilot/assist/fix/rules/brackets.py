@@ -25,8 +25,10 @@ _OUTDENTED = re.compile(r"\s*(?:case\b|default\b|\w+:\s*$|\{|where\b)")
 
 def unbalanced(situation: Situation) -> Iterator[Fix]:
     for found in _unreadable(situation):
-        for diagnosis, lines in rebalanced(found.source.lines, ends_with_semicolon=found.source.language != "go"):
-            yield from edited(situation, diagnosis, {found.source: lines})
+        ways = list(rebalanced(found.source.lines, ends_with_semicolon=found.source.language != "go"))
+        is_guess = len({tuple(lines) for _, lines in ways}) > 1
+        for diagnosis, lines in ways:
+            yield from edited(situation, diagnosis, {found.source: lines}, needs_proof=is_guess)
 
 
 def _unreadable(situation: Situation) -> list[Diagnostic]:

@@ -104,7 +104,7 @@ def header_not_on_the_path(situation: Situation) -> Iterator[Fix]:
                 call = f"target_include_directories({target} PUBLIC ${{CMAKE_SOURCE_DIR}}/{where})"
                 yield from edited(situation, diagnosis, _after_target(lists, target, call))
             line = found.text.replace(match[1], os.path.relpath(file, found.source.path.parent))
-            yield from edited(situation, diagnosis, with_line(found.source, found.line, line))
+            yield from edited(situation, diagnosis, with_line(found.source, found.line, line), needs_proof=True)
 
 
 def flag_missing_from_the_build(situation: Situation) -> Iterator[Fix]:
@@ -122,9 +122,9 @@ def flag_missing_from_the_build(situation: Situation) -> Iterator[Fix]:
         given = re.compile(r"-std=(?:c|gnu)\+\+\w+" if "++" in flag else r"-std=(?:c|gnu)\d+|-ansi")
         is_given = flag.startswith("-std") and given.search(source.text)
         if not (is_given and "++" in flag and flag[-2:] <= is_given[0][-2:] < "98"):
-            yield from edited(
-                situation, diagnosis, {source: given.sub(flag, source.text) if is_given else _with_flag(source, flag)}
-            )
+            # A project that names its standard may well mean to keep to it.
+            text = given.sub(flag, source.text) if is_given else _with_flag(source, flag)
+            yield from edited(situation, diagnosis, {source: text}, needs_proof=bool(is_given))
     for source in _cmake_lists(situation)[:1]:
         setting = (
             f"CMAKE_{'CXX' if '++' in flag else 'C'}_STANDARD {flag[-2:]}"
@@ -137,9 +137,9 @@ def flag_missing_from_the_build(situation: Situation) -> Iterator[Fix]:
             else source.text
         )
         added = f"add_compile_definitions({flag[2:]})" if flag.startswith("-D") else f"set({setting})"
-        yield from edited(
-            situation, diagnosis, {source: text if text != source.text else _after_project(source, added)}
-        )
+        is_raised = text != source.text
+        changes = {source: text if is_raised else _after_project(source, added)}
+        yield from edited(situation, diagnosis, changes, needs_proof=is_raised)
 
 
 def _after_project(source: Source, call: str) -> str:
@@ -165,7 +165,12 @@ def makefile_mistake(situation: Situation) -> Iterator[Fix]:
     if wanted := situation.said(r"No rule to make target [`']([\w-]+)', needed by"):
         for target in filter(None, [meant(wanted[1], set(make_targets(source.path)) - {wanted[1]})]):
             text = re.sub(rf"(?m)^([^\t#=\n]*:.*?)(?<![\w./-]){wanted[1]}(?![\w./-])", rf"\g<1>{target}", source.text)
-            yield from edited(situation, f"There is no target `{wanted[1]}`, but there is `{target}`.", {source: text})
+            yield from edited(
+                situation,
+                f"There is no target `{wanted[1]}`, but there is `{target}`.",
+                {source: text},
+                needs_proof=True,
+            )
     if situation.said(r"undefined reference to .(?:std::|operator |__gxx|__cxa)"):
         text = re.sub(r"(?m)^(\t@?)(?:\$\(CC\)|g?cc)(?= (?!.*-c\b))", r"\1$(CXX)", source.text)
         yield from edited(situation, "C++ is linked with $(CXX).", {source: text})
@@ -193,7 +198,7 @@ def cmake_mistake(situation: Situation) -> Iterator[Fix]:
 
     def swapped(old: str, new: str) -> Iterator[Fix]:
         changes = {source: re.sub(rf"(?<![\w./-]){re.escape(old)}(?![\w./-])", new, source.text) for source in lists}
-        return edited(situation, f"There is no `{old}`, but there is `{new}`.", changes)
+        return edited(situation, f"There is no `{old}`, but there is `{new}`.", changes, needs_proof=True)
 
     everything = "\n".join(source.text for source in lists)
     for name in re.findall(r'Unknown CMake command "(\w+)"', said):
@@ -215,17 +220,8 @@ def cmake_mistake(situation: Situation) -> Iterator[Fix]:
                 "Threads has to be found first.",
                 {lists[0]: _after_project(lists[0], "find_package(Threads REQUIRED)")},
             )
-        unlinked = [
-            target
-            for target in re.findall(r"add_library\(\s*([\w.+-]+)", everything)
-            if not re.search(rf"target_link_libraries\(\s*\S+[^)]*\s{target}[\s)]", everything)
-        ]
-        for right in (
-            filter(None, [meant(name, targets), *(unlinked if len(unlinked) == 1 else [])])
-            if name not in targets
-            else ()
-        ):
-            yield from swapped(name, right)
+        if name not in targets and (target := meant(name, targets)):
+            yield from swapped(name, target)
         for source in (one for one in lists[1:] if re.search(rf"add_library\(\s*{re.escape(name)}\s", one.text)):
             call = f"add_subdirectory({os.path.relpath(source.path.parent, lists[0].path.parent)})"
             yield from edited(

@@ -12,6 +12,7 @@ from copilot.assist.fix.rules.resources import DAMAGED, code_involved, named_fil
 from copilot.assist.fix.situation import Situation
 from copilot.assist.fix.source import language_of
 from copilot.assist.fix.steps import is_another_task, tasks
+from copilot.assist.fix.tool_runs import fixing_runs
 from copilot.context.project import json_table, make_targets, makefile, package_manager, package_section
 from copilot.core.files import read_text_or_empty
 
@@ -23,13 +24,6 @@ _MADE = re.compile(
 _PRECIOUS = re.compile(r"(?i)\.env|\.(?:db|sqlite3?|csv|pem|key)$|local|secret")
 _MAKES = re.compile(r"(?i)gen|build|compile|bundle|proto|schema|index|assets|^make all$")
 _FORMATS = re.compile(r"(?i)[ :/](?:fmt|format|lint[:-]fix)(?:\.\w+)?$")
-# What a formatter's check is typed as, and the command that carries it out.
-_FORMATTERS = (
-    (r"\b(cargo fmt|black|ruff format|isort|rustfmt)\b(.*?)(?: --)? --check(?:-only)?\b(.*)", r"\1\2\3"),
-    (r"\b((?:npx )?prettier)\b(.*) (?:--check|-c)\b(.*)", r"\1\2 --write\3"),
-    (r"\b(clang-format)\b.*--dry-run(?: -+Werror)?(.*)", r"\1 -i\2"),
-    (r"\b(ruff check|(?:npx )?eslint)\b(.*)", r"\1 --fix\2"),
-)
 
 
 def _ignored(situation: Situation, files: list[Path]) -> list[Path]:
@@ -95,13 +89,9 @@ def _is_binary(file: Path) -> bool:
 
 @certain
 def not_formatted(situation: Situation) -> Iterator[Fix]:
-    for call in situation.invocations[-1:]:
-        typed = situation.typed(call.words[0], call.words[-1])
-        for check, cure in _FORMATTERS if len(situation.invocations) == 1 and "--fix" not in typed else ():
-            if found := re.fullmatch(check, typed):
-                yield Fix(
-                    "The tool can make these changes itself.", situation.command, found.expand(cure), needs_proof=True
-                )
+    """A tool that can be asked directly is asked only about the files that failed."""
+    if any(fixing_runs(situation)) and not any(situation.running("git")):
+        return
     if situation.said(r"(?i)formatt|\bgofmt|\bfmt\b|^Diff in|code style|trailing white ?space|fixable"):
         for step in [step for step, _ in tasks(situation) if _FORMATS.search(step)][:2]:
             fix = Fix(

@@ -73,7 +73,7 @@ def broken_toml(situation: Situation) -> Iterator[Fix]:
             further = (new for new in _toml_guesses(lines, bad) if _parses_to(source, new) > bad)
             lines = next(further, lines) if bad < len(lines) else lines
         if _parses_to(source, lines) > len(lines):
-            yield from edited(situation, f"{source.path.name} is not valid TOML.", {source: lines})
+            yield from edited(situation, f"{source.path.name} is not valid TOML.", {source: lines}, needs_proof=True)
 
 
 def _toml_guesses(lines: list[str], bad: int) -> Iterator[list[str]]:

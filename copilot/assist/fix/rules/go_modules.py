@@ -74,7 +74,7 @@ def go_import_path(situation: Situation) -> Iterator[Fix]:
         changes = {
             source: source.text.replace(f'"{old}"', f'"{new}"') for source in Symbols.of(situation, "go").sources
         }
-        yield from edited(situation, f"The package's path is {new}.", changes)
+        yield from edited(situation, f"The package's path is {new}.", changes, needs_proof=new not in paths[:1])
     for file in situation.files_ending("go.mod"):
         other = re.search(r"(?m)^module (\S+)", read_text_or_empty(file))
         if other and file.parent != top and f"{old}/".startswith(f"{other[1]}/"):
@@ -92,7 +92,7 @@ def go_package_clause(situation: Situation) -> Iterator[Fix]:
     counts = {name: sum(f"package {name}" in source.lines for source in sources) for name in (clash[1], clash[3])}
     wrong, right = sorted(counts, key=lambda name: (counts[name], name in (folder.name, "main")))
     changes = {source: re.sub(rf"(?m)^package {wrong}$", f"package {right}", source.text) for source in sources}
-    yield from edited(situation, f"The files of one folder are one package, `{right}`.", changes)
+    yield from edited(situation, f"The files of one folder are one package, `{right}`.", changes, needs_proof=True)
 
 
 def _is_beside(situation: Situation, found: Diagnostic, name: str) -> bool:

@@ -30,7 +30,10 @@ def wrong_kind_of_module(situation: Situation) -> Iterator[Fix]:
         if package and not any(re.search(r"\brequire\(|module\.exports", source.text) for source in others):
             text = _with_json_key(package.text, "type", '"module"')
             yield from edited(
-                situation, "The code is in ES modules, and package.json does not say so.", {package: text}
+                situation,
+                "The code is in ES modules, and package.json does not say so.",
+                {package: text},
+                needs_proof=True,
             )
 
 

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 
+from copilot.assist.fix.editing import with_edits
 from copilot.assist.fix.fix import Fix
 from copilot.assist.fix.references import mentioned_files, own_source, references
 from copilot.assist.fix.situation import Situation
@@ -57,4 +58,4 @@ def windows_line_ends_in_data(situation: Situation) -> Iterator[Fix]:
         if source and source.newline == "\r\n" and source.language not in CODE_LANGUAGES:
             edit = EditFile(source.path, source.content, source.content.replace(b"\r\n", b"\n"))
             diagnosis = f"{source.path.name} has Windows line ends; this makes them Unix ones."
-            yield Fix(diagnosis, situation.command, edit=edit, needs_proof=True)
+            yield with_edits(situation, diagnosis, [edit], is_guess=True)

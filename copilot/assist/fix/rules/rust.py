@@ -1,4 +1,4 @@
-"""Rust modules, visibility and Cargo.toml, where rustc's help stops short."""
+"""What Cargo.toml or cargo's settings lack."""
 
 import os
 import re
@@ -26,7 +26,9 @@ def linker_not_installed(situation: Situation) -> Iterator[Fix]:
         kept = [
             line for line in source.lines if not re.match(r"linker *=|rustflags *= *\[[^,]*,?[^,]*fuse-ld[^,]*\]", line)
         ]
-        yield from edited(situation, "The linker that cargo's settings name is not installed.", {source: kept})
+        yield from edited(
+            situation, "The linker that cargo's settings name is not installed.", {source: kept}, needs_proof=True
+        )
 
 
 def _manifest_of(situation: Situation, source: Source) -> Source | None:

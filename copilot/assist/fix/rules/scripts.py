@@ -59,4 +59,6 @@ def program_in_a_script(situation: Situation) -> Iterator[Fix]:
                 lambda call: call[1] + str(right),
                 source.text,
             )
-            yield from edited(situation, f"There is no `{name}` here, but there is `{right}`.", {source: text})
+            yield from edited(
+                situation, f"There is no `{name}` here, but there is `{right}`.", {source: text}, needs_proof=True
+            )

@@ -5,9 +5,11 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
+from copilot.assist.fix.changes import uncommitted
 from copilot.assist.fix.diagnostics import plainly_quoted
 from copilot.assist.fix.editing import edited, in_tests
 from copilot.assist.fix.fix import Fix
+from copilot.assist.fix.history import moved_to
 from copilot.assist.fix.moves import successors
 from copilot.assist.fix.references import references
 from copilot.assist.fix.situation import Situation
@@ -67,7 +69,9 @@ def path_in_a_file(situation: Situation) -> Iterator[Fix]:
                         rf"(?<![\w.-]){re.escape(new.stem)}\.[co]", source.text
                     )
                     if not (is_listed and new.stem != old.stem):
-                        yield from edited(situation, diagnosis, {source: text})
+                        yield from edited(
+                            situation, diagnosis, {source: text}, needs_proof=new != moved_to(situation, old)
+                        )
 
 
 def _meant_by(situation: Situation, name: str, folders: list[Path]) -> list[Path]:
@@ -107,6 +111,7 @@ def source_removed(situation: Situation) -> Iterator[Fix]:
     """If the program links without it, nothing needed it any more."""
     if not situation.said(r"No rule to make target|Cannot find source file"):
         return
+    deleted = {change.path.stem for change in uncommitted(situation) if change.after is None}
     for name in (Path(name) for name in missing_names(situation) if re.search(r"\.(?:[och]|cc|[ch]pp)$", name)):
         if "test" in name.stem or any(
             file.stem == name.stem and file.suffix != ".o" and (file.suffix == ".h") == (name.suffix == ".h")
@@ -121,7 +126,7 @@ def source_removed(situation: Situation) -> Iterator[Fix]:
                 situation,
                 f"{source.path.name} still lists {name.name}, which is gone.",
                 {source: lines},
-                needs_proof=True,
+                needs_proof=name.stem not in deleted,
             )
 
 
@@ -141,8 +146,8 @@ def link_to_nowhere(situation: Situation) -> Iterator[Fix]:
                 if new != link and (new.is_dir() or read_text_or_empty(new))
             ):
                 relative = situation.spell(situation.failure.cwd.resolve() / os.path.relpath(new, link.parent))
-                yield Fix(
-                    f"The link {link.name} points to something that is gone.",
-                    situation.command,
-                    f"ln -sfn {relative} {situation.spell(link)}",
+                setup = f"ln -sfn {relative} {situation.spell(link)}"
+                fix = Fix(f"The link {link.name} points to something that is gone.", situation.command, setup)
+                yield fix.assuming(
+                    f"{situation.spell(new)} is the same thing", unless=new == moved_to(situation, inside)
                 )

@@ -1,4 +1,4 @@
-"""A Python name that is not imported, or is imported from the wrong place."""
+"""A file of the project that has the name of one of Python's own modules."""
 
 import sys
 from collections.abc import Iterator
@@ -10,7 +10,6 @@ from copilot.assist.fix.symbols import whole_word
 
 
 def python_module_shadowed(situation: Situation) -> Iterator[Fix]:
-    """A file of the project that has the name of one of Python's own modules."""
     named = situation.said(
         r"module '(\w+)' (?:has no attribute|\(most likely)|cannot import name '\w+' from '(\w+)'"
         r"|'(\w+)' is not a package"
@@ -23,8 +22,9 @@ def python_module_shadowed(situation: Situation) -> Iterator[Fix]:
         new = file.with_name(f"my_{name}.py")
         if not new.exists():
             command = whole_word(file.name).sub(new.name, situation.command)
-            yield Fix(
+            fix = Fix(
                 f"{file.name} hides Python's own `{name}`.",
                 command,
                 f"mv {situation.spell(file)} {situation.spell(new)}",
             )
+            yield fix.assuming(f"{new.name} will do as its name")
