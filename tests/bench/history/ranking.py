@@ -10,6 +10,7 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 
+from copilot.assist.fix.region import Region
 from copilot.assist.fix.situation import Situation
 from copilot.assist.fix.suspects.dossier import dossier
 from copilot.assist.fix.suspects.ranking import Evidence, suspects
@@ -49,11 +50,9 @@ def measure(case, situation, coverage=None):
 
 
 def _excerpt(situation, suspect):
-    """Centred on its line, as far as that keeps it within a long suspect, or a short one within it."""
-    bounds = sorted((suspect.span.start, suspect.span.stop - EXCERPT_LINES))
-    start = max(0, min(max(suspect.line - EXCERPT_LINES // 2, bounds[0]), bounds[1]))
-    lines = suspect.source.lines[start : start + EXCERPT_LINES]
-    return "\n".join([situation.workspace.label(suspect.source.path), *lines])
+    """As a small model is shown it."""
+    region = Region.around(suspect.source, suspect.line, EXCERPT_LINES, suspect.span)
+    return f"{situation.workspace.label(suspect.source.path)}\n{region.text if region else ''}"
 
 
 def summary(results):

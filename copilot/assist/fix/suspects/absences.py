@@ -7,12 +7,13 @@ from pathlib import Path
 from copilot.assist.fix.suspects.clues import Clue, Signal
 from copilot.assist.fix.suspects.outline import Outline, Use
 from copilot.assist.fix.suspects.passages import Passage, Role
-from copilot.assist.fix.suspects.project import C_FAMILY, Project, lines_with
+from copilot.assist.fix.suspects.project import C_FAMILY, IMPLICIT_SELF, Project, lines_with
 from copilot.assist.fix.suspects.words import likeness
 
 _MOST_SIBLINGS = 4
 _MOST_FILES = 8
-_NEAR_LINES = 3
+_NEAR_LINES = 12
+_SHORT_TYPE_LINES = 25
 
 
 def homes_for(project: Project, use: Use, passage: Passage, share: float, named: list[str]) -> Iterator[Clue]:
@@ -37,7 +38,12 @@ def _homes(
         yield from _siblings(use, passage, (one for other in reached for one in other.passages if not one.owner))
     elif use.receiver:
         yield from _in_types(project, use, passage, [*named, *use.receiver, passage.owner])
+        # In Rust, a method comes with its trait.
+        if use.is_call and outline.language == "rust":
+            yield from ((one, one.span.stop - 1, 0.6) for one in _import_blocks(outline, passage))
     else:
+        if passage.owner and outline.language in IMPLICIT_SELF:
+            yield from _in_types(project, use, passage, [passage.owner])
         yield from _in_scope(project, use, passage, outline, has_definition=bool(elsewhere))
     for definition in elsewhere[:2]:
         yield definition, definition.span.start, 0.4
@@ -58,37 +64,59 @@ def _in_types(project: Project, use: Use, passage: Passage, names: list[str]) ->
     kinds = [one for name in dict.fromkeys(names) for one in project.within_reach(name, outline)]
     for kind in [one for one in kinds if one.role is Role.TYPE and not project.is_test(one)][:2]:
         members = project.members_of(kind)
-        fields = [line for line in kind.lines if line in kind.span]
-        closest = max(fields, key=lambda line: likeness(use.name, kind.source.lines[line]), default=kind.span.start)
-        yield kind, closest, 0.4 if members else 0.9
-        yield from _siblings(use, passage, members)
+        last_field = max((line for line in kind.lines if line in kind.span), default=kind.span.start)
+        has_fields = outline.language not in ("python", "javascript")
+        if not members or (has_fields and not use.is_call):
+            yield kind, last_field if len(kind.span) < _SHORT_TYPE_LINES else _likest_line(use, kind, kind.lines), 1
+        yield from (
+            (one, line, strength * (1 if use.is_call else 0.5))
+            for one, line, strength in _siblings(use, passage, members)
+        )
         for member in members:
-            if member.name in ("__init__", "constructor") and not use.is_call:
-                yield member, member.span.stop - 1, 0.8
+            if member.name in ("__init__", "constructor", kind.name) and not use.is_call:
+                yield member, member.span.stop - 1, 0.7 if has_fields else 1
+
+
+def _likest_line(use: Use, passage: Passage, lines: Iterable[int]) -> int:
+    """The first, if none is alike. A line that uses the name does not declare it."""
+    others = (line for line in lines if line in passage.span and use.name not in passage.source.lines[line])
+    return max(others, key=lambda line: likeness(use.name, passage.source.lines[line]), default=passage.span.start)
+
+
+def _import_blocks(outline: Outline, user: Passage) -> list[Passage]:
+    blocks = [one for one in outline.passages if one.role is Role.IMPORTS and one.is_test == user.is_test]
+    above = [one for one in blocks if one.span.start <= user.span.start]
+    return above[-_MOST_SIBLINGS:] or outline.passages[:1]
 
 
 def _in_scope(
     project: Project, use: Use, passage: Passage, outline: Outline, *, has_definition: bool
 ) -> Iterator[tuple[Passage, int, float]]:
-    if not (imports := [one for one in outline.passages if one.role is Role.IMPORTS]):
-        imports = outline.passages[:1]
-    for one in imports[:2]:
-        yield one, one.span.stop - 1, 0.7 if has_definition or outline.language not in C_FAMILY else 0.45
-    # It may be a variable or a parameter of the function itself.
-    yield passage, passage.span.start, 0.1
+    is_a_module = any(use.name in other.receiver for other in project.uses(passage)) and outline.language == "rust"
+    is_used_elsewhere = any(line not in passage.span for line in lines_with(use.name, outline.source))
+    may_be_local = passage.role is Role.FUNCTION and use.name[0].islower() and not (use.is_call or is_a_module)
+    if may_be_local:
+        strength = 0.6 if is_used_elsewhere else 0.9
+        yield passage, passage.span.start, strength
+        yield passage, _likest_line(use, passage, range(passage.span.start, use.line)), strength
     files = project.reached_from(outline)[:_MOST_FILES] if outline.language in C_FAMILY else [outline]
-    yield from _siblings(use, passage, (one for other in files for one in other.passages))
+    siblings = list(_siblings(use, passage, (one for other in files for one in other.passages)))
+    has_family = not has_definition and any(strength > 0.6 for _, _, strength in siblings)
+    for one in _import_blocks(outline, passage):
+        yield one, one.span.stop - 1, 0.6 if has_family or may_be_local else 1
+    yield from ((one, line, strength * (0.5 if may_be_local else 1)) for one, line, strength in siblings)
 
 
 def _siblings(use: Use, user: Passage, candidates: Iterable[Passage]) -> Iterator[tuple[Passage, int, float]]:
-    """Those with the most alike names, and the place just above the user, where a helper of its own would go."""
+    """Those with the most alike names, and the neighbours of the user, beside which a helper of its own would go."""
     scored = []
     for one in candidates:
         if one.names and one is not user and not one.is_test:
             like, name = max((likeness(use.name, name), name) for name in one.names)
-            is_just_above = one.source is user.source and 0 <= user.span.start - one.span.stop < 4 * _NEAR_LINES
+            gap = max(user.span.start - one.span.stop, one.span.start - user.span.stop)
+            is_beside = use.is_call and one.source is user.source and 0 <= gap < _NEAR_LINES
             is_same_sort = use.is_call == (one.role in (Role.FUNCTION, Role.PROTOTYPE))
-            scored.append(((like + 0.25 * is_just_above) * (1 if is_same_sort else 0.6), name, one))
+            scored.append(((like + 0.25 * is_beside) * (1 if is_same_sort else 0.6), name, one))
     scored.sort(key=lambda entry: -entry[0])
     for rank, (like, name, one) in enumerate(scored[:_MOST_SIBLINGS]):
         if like > 0:

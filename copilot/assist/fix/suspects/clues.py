@@ -1,4 +1,4 @@
-"""What speaks against a passage. Every kind of evidence gives clues, and a passage's score is their weighted sum."""
+"""What speaks against a passage. Every kind of evidence gives clues of this one form."""
 
 from dataclasses import dataclass
 from enum import Enum, auto
@@ -7,9 +7,14 @@ from copilot.assist.fix.suspects.passages import Passage
 
 
 class Signal(Enum):
-    # The log points at it.
-    PLACE = auto()
-    # It declares something that the error names.
+    # A compiler, a linter or a parser points at it.
+    ERROR = auto()
+    # It uses a name that the error says is missing.
+    USE = auto()
+    STACK = auto()
+    # The log names it in passing.
+    NOTE = auto()
+    # It declares something that the error or the failing line names.
     DECLARATION = auto()
     # Something is missing, and belongs here.
     ABSENCE = auto()
@@ -21,19 +26,12 @@ class Signal(Enum):
     CHANGE = auto()
     # It uses what a change altered, or lists the like of what a change added.
     LEFT_BEHIND = auto()
+    # Changed code uses it.
+    RELIED_ON = auto()
+    # A failing test ran it.
+    RAN = auto()
+    # Few passing tests did.
     COVERAGE = auto()
-
-
-WEIGHTS = {
-    Signal.PLACE: 3.0,
-    Signal.DECLARATION: 2.0,
-    Signal.ABSENCE: 3.5,
-    Signal.CALLS: 1.5,
-    Signal.WORDS: 1.5,
-    Signal.CHANGE: 1.0,
-    Signal.LEFT_BEHIND: 2.0,
-    Signal.COVERAGE: 2.5,
-}
 
 
 @dataclass(frozen=True)

@@ -4,11 +4,12 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
-from copilot.assist.fix.changes import Hunk, uncommitted
+from copilot.assist.fix.changes import Hunk
 from copilot.assist.fix.diagnose.log import problems
 from copilot.assist.fix.situation import Situation
 from copilot.assist.fix.source import Source
 from copilot.assist.fix.suspects.failing import failing_tests
+from copilot.assist.fix.suspects.from_changes import uncommitted_hunks
 from copilot.assist.fix.suspects.project import project_of
 from copilot.assist.fix.suspects.ranking import Evidence, Suspect
 
@@ -18,13 +19,14 @@ _BYTES_A_TOKEN = 4
 _ERRORS_SHARE, _TEST_SHARE, _CULPRIT_SHARE, _DIFF_SHARE = 0.12, 0.07, 0.1, 0.16
 _LONGEST_LINE = 240
 _MARGIN_LINES = 2
-_NEAR_LINES = 6
+_PIECE_LINES = 10
+_PIECE_OVERHEAD_BYTES = 120
 _MOST_HUNK_LINES = 24
 
 
 def dossier(situation: Situation, found: list[Suspect], evidence: Evidence, most_tokens: int = 4500) -> str:
     budget = most_tokens * _BYTES_A_TOKEN
-    work = [hunk for hunk in _uncommitted_hunks(situation) if hunk not in evidence.culprit]
+    work = [hunk for hunk in uncommitted_hunks(situation) if hunk not in evidence.culprit]
     parts = [
         _section("What failed:", _errors(situation), budget * _ERRORS_SHARE),
         _section("The failing test:", _test(situation), budget * _TEST_SHARE),
@@ -73,11 +75,6 @@ def _test(situation: Situation) -> Iterator[str]:
         yield from _numbered(source, shown)
 
 
-def _uncommitted_hunks(situation: Situation) -> list[Hunk]:
-    project = project_of(situation)
-    return [hunk for change in uncommitted(situation) if project.is_code(change.path) for hunk in change.hunks]
-
-
 def _diff(situation: Situation, heading: str, hunks: Sequence[Hunk], found: list[Suspect], budget: float) -> str:
     """The hunks nearest to the suspects, in the order of the files."""
     project = project_of(situation)
@@ -104,7 +101,7 @@ def _code(situation: Situation, found: list[Suspect], budget: int) -> str:
     shown: dict[Path, set[int]] = defaultdict(set)
     chosen: dict[int, Suspect] = {}
     left = budget - 100
-    pieces = [(value, rank, lines) for rank, one in enumerate(found) for value, lines in _pieces(one, found[0].score)]
+    pieces = [(value, rank, lines) for rank, one in enumerate(found) for value, lines in _pieces(one)]
     for _, rank, lines in sorted(pieces, key=lambda piece: -piece[0]):
         source = found[rank].source
         new = set(lines) - shown[source.path]
@@ -129,18 +126,15 @@ def _introduction(situation: Situation, suspect: Suspect) -> str:
     return f"- {situation.workspace.label(suspect.source.path)}:{suspect.line + 1}{name}: {suspect.why}"
 
 
-def _pieces(suspect: Suspect, best_score: float) -> Iterator[tuple[float, list[int]]]:
-    """Ever wider rings around its suspected lines, each with the chance that one of its lines is the one."""
-    span = range(
-        max(0, suspect.span.start - _MARGIN_LINES), min(len(suspect.source.lines), suspect.span.stop + _MARGIN_LINES)
-    )
-    chance = (suspect.score / (best_score or 1)) ** 3
-    for rank, centre in enumerate((suspect.line, *suspect.other_lines)):
-        for ring in range(1, 12 if rank == 0 else 4):
-            reach = ring * _NEAR_LINES if ring < 5 else (ring - 2) ** 2 * 3
-            lines = [line for line in range(centre - reach, centre + reach + 1) if line in span]
-            at_the_centre = 0.5 / (2 * _NEAR_LINES) / ring**2 / (1 + rank)
-            yield chance * (at_the_centre + 0.5 / max(len(span), 20) / (1 + 0.02 * ring)), [suspect.span.start, *lines]
+def _pieces(suspect: Suspect) -> Iterator[tuple[float, list[int]]]:
+    """Runs of lines with a margin, each with its chance for each byte. The first line says what they belong to."""
+    text, lines = suspect.source.lines, sorted(suspect.chances) or [suspect.line]
+    for start in range(0, len(lines), _PIECE_LINES):
+        own = lines[start : start + _PIECE_LINES]
+        wide = sorted({near for line in own for near in range(line - _MARGIN_LINES, line + _MARGIN_LINES + 1)})
+        size = sum(min(len(text[line]), _LONGEST_LINE) + 5 for line in own) + _PIECE_OVERHEAD_BYTES
+        chance = sum(suspect.chances.get(line, suspect.score) for line in own)
+        yield chance / size, [suspect.span.start, *(line for line in wide if 0 <= line < len(text))]
 
 
 def _numbered(source: Source, lines: set[int]) -> Iterator[str]:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import chain, islice
 
 from copilot.assist.fix.diagnose.log import problems
 from copilot.assist.fix.diagnose.types import Problem
@@ -36,7 +37,8 @@ def _failing_tests(situation: Situation) -> list[FailingTest]:
     found: dict[Passage, FailingTest] = {}
     for problem in problems(situation)[:MOST_PROBLEMS]:
         if problem.kind is not Kind.BUILD and len(found) < _MOST_TESTS:
-            for test in list(_on_the_stack(project, problem))[:2] or list(_by_name(project, problem))[:1]:
+            tests = list(_on_the_stack(project, problem))[:2]
+            for test in tests or islice(chain(_by_name(project, problem), _by_text(project, problem)), 1):
                 found.setdefault(test.passage, test)
     return list(found.values())
 
@@ -56,6 +58,9 @@ def _by_name(project: Project, problem: Problem) -> Iterator[FailingTest]:
     named = [outline for frame in problem.stack + problem.notes if (outline := project.outline(frame.path))]
     last_word = max(re.findall(r"\w+", problem.test.partition("[")[0])[-1:], default="").encode()
     files = [one for one in dict.fromkeys([*named, *project.test_files]) if last_word in one.source.content]
+    # ctest names a whole program.
+    programs = [one.defined.get("main", []) for one in project.test_files if one.path.stem == problem.test]
+    yield from (FailingTest(main, None, problem) for mains in programs for main in mains)
     matching = [
         passage
         for outline in files[:_MOST_TESTS]
@@ -64,6 +69,20 @@ def _by_name(project: Project, problem: Problem) -> Iterator[FailingTest]:
     ]
     for passage in sorted(matching, key=lambda one: (not problem.test.endswith(one.name), -len(one.name))):
         yield FailingTest(passage, None, problem)
+
+
+def _by_text(project: Project, problem: Problem) -> Iterator[FailingTest]:
+    """A runner of the project's own may only quote the check, or its label."""
+    if problem.kind is not Kind.TEST or problem.stack:
+        return
+    number = re.match(r"\d*", problem.message)
+    quoted = problem.test or max(re.split(r"\s{2,}| ?- |: ", problem.message.lstrip("0123456789 ")), key=len)
+    for outline in project.test_files if len(quoted) > 5 else ():
+        is_there = quoted.encode(errors="replace") in outline.source.content
+        lines = [at for at, text in enumerate(outline.source.lines) if quoted in text] if is_there else []
+        for line in sorted(lines, key=lambda at: not number or str(at + 1) != number[0]):
+            if (passage := outline.at(line)) and project.is_test(passage):
+                yield FailingTest(passage, line, problem)
 
 
 def _is_part(name: str, title: str) -> bool:

@@ -10,6 +10,7 @@ from copilot.assist.fix.suspects.failing import failing_tests, started
 from copilot.assist.fix.suspects.from_log import place_of
 from copilot.assist.fix.suspects.passages import Passage, Role
 from copilot.assist.fix.suspects.project import Project
+from copilot.assist.fix.suspects.words import NAME
 from copilot.context.errors import Kind
 
 _MOST_VISITED = 150
@@ -24,6 +25,7 @@ def clues_in_the_calls(project: Project) -> Iterator[Clue]:
     order = count()
     starts = list(_starts(project))
     waiting = [(-strength, next(order), passage, line, "") for passage, line, strength in starts]
+    waiting += [(-strength, next(order), one, None, "the failing test names it") for one, strength in _titled(project)]
     heapq.heapify(waiting)
     visited: set[Passage] = set()
     while waiting and len(visited) < _MOST_VISITED:
@@ -32,7 +34,7 @@ def clues_in_the_calls(project: Project) -> Iterator[Clue]:
             continue
         visited.add(passage)
         if why or not project.is_test(passage):
-            yield Clue(Signal.CALLS, passage, -negated * _substance(passage), why or "it was running")
+            yield Clue(Signal.CALLS, passage, -negated, why or "it was running")
         user = "the failing test" if project.is_test(passage) else f"`{passage.name}`" if passage.name else "the code"
         is_passed_through = project.is_test(passage) or passage.role in _SIGNPOSTS
         kept = 1 if is_passed_through else 0.9 if _code_lines(passage) <= _SHORT_LINES else _KEPT_A_STEP
@@ -55,6 +57,15 @@ def _starts(project: Project) -> Iterator[tuple[Passage, int | None, float]]:
             yield from ((passage, None, 0.5) for passage in outline.passages[-30:])
 
 
+def _titled(project: Project) -> Iterator[tuple[Passage, float]]:
+    """Tests that are made from a table all share one body, and differ in their titles."""
+    for test in failing_tests(project.situation):
+        outline = project.outline_of(test.passage.source)
+        for name in dict.fromkeys(NAME.findall(test.problem.test.rpartition(" > ")[0] or test.problem.test)[:20]):
+            found = [one for one in project.within_reach(name, outline) if one.role is Role.FUNCTION]
+            yield from ((one, 0.9 / len(found)) for one in found if not project.is_test(one))
+
+
 def _used_by(project: Project, passage: Passage, failing_line: int | None) -> Iterator[tuple[Passage, float]]:
     for use in project.uses(passage):
         nearness = 1 if failing_line is None else _nearness(use.line - failing_line)
@@ -75,11 +86,3 @@ def _nearness(lines_after: int) -> float:
 
 def _code_lines(passage: Passage) -> int:
     return sum(line in passage.span for line in passage.lines)
-
-
-def _substance(passage: Passage) -> float:
-    """There is more room for a fault in more code."""
-    if passage.role in _SIGNPOSTS:
-        return 0.2
-    room = min(1, 0.45 + _code_lines(passage) / 50)
-    return room / 2 if passage.role is Role.TYPE else room

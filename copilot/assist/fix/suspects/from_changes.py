@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from copilot.assist.fix.changes import Hunk, of_commit
+from copilot.assist.fix.changes import Hunk, of_commit, uncommitted
 from copilot.assist.fix.diagnose.log import problems
 from copilot.assist.fix.situation import Situation
 from copilot.assist.fix.source import Source
@@ -12,7 +12,7 @@ from copilot.assist.fix.suspects.absences import counterparts, in_build_files
 from copilot.assist.fix.suspects.clues import Clue, Signal
 from copilot.assist.fix.suspects.outline import Outline
 from copilot.assist.fix.suspects.passages import Passage, Role
-from copilot.assist.fix.suspects.project import C_FAMILY, Project
+from copilot.assist.fix.suspects.project import C_FAMILY, Project, project_of
 from copilot.assist.fix.suspects.words import NAME
 from copilot.git.repository import Repository
 
@@ -23,6 +23,11 @@ _MOST_COMMIT_FILES = 10
 _MOST_NAMES = 16
 _MOST_USES = 40
 _HEADING_LINES = 6
+
+
+def uncommitted_hunks(situation: Situation) -> list[Hunk]:
+    project = project_of(situation)
+    return [hunk for change in uncommitted(situation) if project.is_code(change.path) for hunk in change.hunks]
 
 
 def recent_hunks(situation: Situation) -> list[list[Hunk]]:
@@ -71,7 +76,9 @@ def clues_in_a_change(project: Project, hunks: Sequence[Hunk], share: float, who
             continue
         touched = _touched(hunk, outline)
         for passage, line in touched.items():
-            yield Clue(Signal.CHANGE, passage, share, f"{who} changed it", line)
+            # Code that is new from end to end has had no part left behind.
+            is_whole = passage.span.start in hunk.new and passage.span.stop - 1 in hunk.new
+            yield Clue(Signal.CHANGE, passage, share * (0.5 if is_whole else 1), f"{who} changed it", line)
         for name in _gone(hunk, outline):
             altered[name, outline] = 1
         for passage in (one for one in touched if one.name and not one.is_test):
@@ -121,7 +128,7 @@ def _around_new_code(
             for other, sureness in project.meanings(use, passage):
                 if other not in touched:
                     why = f"{who} changed code that uses it"
-                    yield Clue(Signal.LEFT_BEHIND, other, 0.3 * share * sureness, why)
+                    yield Clue(Signal.RELIED_ON, other, share * sureness, why, other.span.start)
         if passage.span.start in hunk.new:
             for half, line, strength in counterparts(project, passage):
                 yield Clue(Signal.LEFT_BEHIND, half, 0.5 * share * strength, f"`{passage.name}` may belong here", line)

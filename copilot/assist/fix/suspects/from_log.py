@@ -12,13 +12,16 @@ from copilot.assist.fix.suspects.failing import MOST_PROBLEMS
 from copilot.assist.fix.suspects.outline import Use
 from copilot.assist.fix.suspects.passages import Passage, Role
 from copilot.assist.fix.suspects.project import Project, lines_with
+from copilot.assist.fix.suspects.words import NAME, quoted_in
 from copilot.context.errors import Kind
 
 _MOST_FRAMES = 12
 _MOST_EXPLAINED = 8
-_NAME = re.compile(r"[A-Za-z_]\w*")
-_QUOTED = re.compile(r"""(?<!\w)['"‘`]([^'"’`]{1,200})['"’`]""")
 _SPELLED_LIKE_CODE = re.compile(r"\w*(?:_|[a-z][A-Z])\w*|\w+(?=\(|\.\w|::)|(?<=\w\.)\w+|(?<=::)\w+")
+_MISSING = re.compile(
+    r"undeclared|undefined|Undefined|unresolved|unknown type|implicit declaration|is not a function|[Cc]annot (?:find|import)"
+    r"|not (?:been )?(?:defined|declared|found|exported|exist|name a type|provide|a member)|has no|no (?:\w+ )+[`'‘]"
+)
 _UNLINKED = re.compile(r"undefined (?:reference|symbol)|Undefined symbols")
 
 
@@ -34,72 +37,96 @@ def clues_in_the_log(project: Project) -> Iterator[Clue]:
             yield from _names(project, problem, share)
     for source, line in unparsable(project.situation):
         if passage := project.outline_of(source).at(line):
-            yield Clue(Signal.ABSENCE, passage, 1, "it does not parse", line)
+            yield Clue(Signal.ERROR, passage, 1.5, "it does not parse", line)
 
 
 def place_of(project: Project, frame: Frame, problem: Problem) -> tuple[Passage, int] | None:
     """With no line, it is where the file first has something that the message quotes."""
     if not (outline := project.outline(frame.path)):
         return None
-    quoted = [] if frame.line else [frame.function, *_QUOTED.findall(problem.message)]
+    quoted = [] if frame.line else [frame.function, *quoted_in(problem.message)]
     mentions = (line for text in quoted if text for line in lines_with(text, outline.source))
     line = min(frame.line, len(outline.source.lines)) - 1 if frame.line else next(mentions, 0)
     return (passage, line) if (passage := outline.at(line)) else None
 
 
 def _places(project: Project, problem: Problem, share: float) -> Iterator[Clue]:
-    # What raises an error is less often at fault than what a compiler points at.
-    top = 1.0 if problem.kind in (Kind.BUILD, Kind.OTHER) else 0.6
-    groups = (
-        (problem.stack, top, "the error is here"),
-        (problem.notes, 0.5 * top if problem.stack else top, "the error names it"),
-        (problem.nearby, 0.15, "the log names it"),
+    pointed = Signal.ERROR if _is_found_by_reading(problem) else Signal.STACK
+    first = Signal.USE if _MISSING.search(problem.message) and not _is_assertion(problem) else pointed
+    frames = problem.stack or problem.notes[:1]
+    named = [(frame, first, 1.0, "the error is here") for frame in frames[:1]]
+    outer = enumerate(frames[1:_MOST_FRAMES], 1)
+    named += [(frame, Signal.STACK, 1 / (1 + 0.3 * depth), "it is on the stack") for depth, frame in outer]
+    notes = enumerate(frame for frame in problem.notes[:_MOST_FRAMES] if frame not in frames)
+    named += [(frame, Signal.NOTE, 1 / (1 + 0.3 * depth), "the error names it") for depth, frame in notes]
+    named += [(frame, Signal.NOTE, 0.3, "the log names it") for frame in problem.nearby[:_MOST_FRAMES]]
+    for frame, signal, strength, why in named:
+        if place := place_of(project, frame, problem):
+            passage, line = place
+            yield Clue(signal, passage, share * strength * (1 if frame.line or line else 0.3), why, line)
+
+
+def _is_found_by_reading(problem: Problem) -> bool:
+    return problem.kind in (Kind.BUILD, Kind.OTHER) or (
+        len(problem.stack) < 3 and problem.message.startswith(("SyntaxError", "IndentationError", "TabError"))
     )
-    for frames, strength, why in groups:
-        for depth, frame in enumerate(frames[:_MOST_FRAMES]):
-            if place := place_of(project, frame, problem):
-                passage, line = place
-                vagueness = 1 if frame.line or line else 0.3
-                told = "it is on the stack" if depth and frames is problem.stack else why
-                yield Clue(Signal.PLACE, passage, share * strength * vagueness / (1 + 0.5 * depth), told, line)
 
 
 def _names(project: Project, problem: Problem, share: float) -> Iterator[Clue]:
-    message = problem.message[:500]
-    quoted = [name for text in _QUOTED.findall(message) for name in _NAME.findall(text)]
+    # Not the kind of exception, and not the compiler's guess at what was meant.
+    message = re.sub(r"^[\w.]+(?:Error|Exception)\b|(?i:did you mean).*", "", problem.message[:500])
+    quoted = [name for text in quoted_in(message) for name in NAME.findall(text)]
     marked = list(dict.fromkeys([*quoted, *_SPELLED_LIKE_CODE.findall(message)]))[:_MOST_EXPLAINED]
     if _UNLINKED.search(message):
         yield from _unlinked(project, marked, share)
+        return
     if not (place := problem.place and place_of(project, problem.place, problem)):
         return
     passage, line = place
-    said = set(_NAME.findall(message))
-    on_the_line = [use for use in project.uses(passage) if use.line == line]
-    named = {use.name: use for use in reversed(on_the_line) if use.name in said}
-    for use in on_the_line:
-        # A failed assertion quotes its own code and values, which says nothing of their declarations.
-        strength = share * (1 if use.name in named else 0.5) * (0.3 if _is_assertion(problem) else 1)
-        meanings = [(other, sure) for other, sure in project.meanings(use, passage) if other is not passage]
-        for other, sure in meanings:
-            why = f"it declares `{use.name}`, which the failing line uses"
-            yield Clue(Signal.DECLARATION, other, strength * sure, why, _declaring_line(other, use.name))
-        if not meanings and named.get(use.name) is use and not _is_assertion(problem):
-            yield from homes_for(project, use, passage, share, marked)
+    # A failed assertion quotes its own code and values, which says little of their declarations.
+    share *= 0.3 if _is_assertion(problem) else 1
+    said = set(quoted or NAME.findall(message)) | set(marked)
+    # An exception is raised just under its condition.
+    above = 0 if problem.kind is Kind.BUILD else 2
+    for use in project.uses(passage):
+        if line - above <= use.line <= line and not problem.message.partition(":")[0].endswith(use.name):
+            yield from _declarations(project, use, passage, share * (1 if use.name in said else 0.6))
     outline = project.outline_of(passage.source)
-    for name in (name for name in marked if name not in named):
+    for name in marked:
         visible = [other for other, _ in project.meanings(Use(name), passage)]
         further = [one for one in project.within_reach(name, outline) if one.role is Role.TYPE or one.owner in said]
         for other in (others := visible or further):
-            strength = share * (0.2 if _is_assertion(problem) else 0.7) / len(others)
-            yield Clue(Signal.DECLARATION, other, strength, f"the error names `{name}`", _declaring_line(other, name))
-        if not others and name in quoted and not _is_assertion(problem):
-            # An import that spans several lines is reported at its first.
-            for use in [use for use in project.uses(passage) if use.name == name][:1]:
-                yield from homes_for(project, use, passage, share / 2, marked)
+            why = f"the error names `{name}`"
+            yield Clue(Signal.DECLARATION, other, 0.7 * share / len(others), why, _declaring_line(other, name))
+    is_missing = _MISSING.search(message) and not _is_assertion(problem)
+    if is_missing and (use := _missing_use(project, passage, line, said)):
+        yield from homes_for(project, use, passage, share, marked)
+
+
+def _declarations(project: Project, use: Use, passage: Passage, strength: float) -> Iterator[Clue]:
+    why = f"it declares `{use.name}`, which the failing line uses"
+    meanings = [(other, sureness) for other, sureness in project.meanings(use, passage) if other is not passage]
+    for other, sureness in meanings:
+        yield Clue(Signal.DECLARATION, other, strength * sureness, why, _declaring_line(other, use.name))
+    first = next(other for other in project.uses(passage) if other.name == use.name)
+    if not meanings and not use.receiver and first.line < use.line:
+        yield Clue(Signal.DECLARATION, passage, strength, why, first.line)
+
+
+def _missing_use(project: Project, passage: Passage, line: int, said: set[str]) -> Use | None:
+    """Of the names that the error and the code share. An import that spans lines is reported at its first."""
+    shared = [use for use in project.uses(passage) if use.name in said and use.line >= line]
+    receivers = {name for use in shared for name in use.receiver}
+
+    def doubt(use: Use) -> tuple[bool, bool, bool]:
+        is_found = any(other is not passage and sure == 1 for other, sure in project.meanings(use, passage))
+        return use.name in receivers, is_found, use.line != line
+
+    return min(shared, key=doubt, default=None)
 
 
 def _is_assertion(problem: Problem) -> bool:
-    return problem.kind is not Kind.BUILD and bool(re.search(r"(?i)assert|expected|\bfail", problem.message))
+    return problem.kind is not Kind.BUILD and bool(re.search(r"(?i)assert|\bexpected|\bfail", problem.message))
 
 
 def _declaring_line(passage: Passage, name: str) -> int | None:

@@ -1,6 +1,7 @@
 """Clues in the wording: code that shares rare words with the failing test, the error and the change (BM25)."""
 
 import math
+import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 
@@ -11,7 +12,8 @@ from copilot.assist.fix.suspects.failing import failing_tests
 from copilot.assist.fix.suspects.outline import Outline
 from copilot.assist.fix.suspects.passages import Passage
 from copilot.assist.fix.suspects.project import Project
-from copilot.assist.fix.suspects.words import words_in
+from copilot.assist.fix.suspects.words import quoted_in, words_in
+from copilot.context.errors import Kind
 
 _MOST_LINES = 15_000
 _MOST_PASSAGES = 40
@@ -52,7 +54,9 @@ def _query(project: Project, hunks: Iterable[Hunk]) -> dict[str, float]:
     situation = project.situation
     texts = [(situation.request.replace("fix the build", ""), 1.0)]
     for problem in problems(situation)[:_MOST_PROBLEMS]:
-        texts += [(problem.test.rpartition(".py::")[2], 1.0), (problem.message, 0.8)]
+        # A compiler's own words say nothing of the project.
+        said = " ".join(quoted_in(problem.message)) if problem.kind is Kind.BUILD else problem.message
+        texts += [(re.sub(r"^\S+\.\w+(?:::| > )", "", problem.test), 1.0), (said, 0.8)]
     for test in failing_tests(situation):
         lines, span = test.passage.source.lines, test.passage.span
         last = min(span.stop - 1, span.start + _TEST_LINES) if test.line is None else min(test.line, span.stop - 1)

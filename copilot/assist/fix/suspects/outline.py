@@ -77,6 +77,17 @@ class Outline:
         """A blank line goes with the passage above it."""
         return self._holders[max(0, min(line, len(self._holders) - 1))] if self._holders else None
 
+    def is_comment(self, line: int) -> bool:
+        """Or blank, or part of a docstring."""
+        text = self.source.lines[line]
+        start = (line, len(text) - len(text.lstrip()))
+        node = self._root.descendant_for_point_range(start, (line, start[1] + 1)) if self._root else None
+        if not text.strip() or not node:
+            return text.lstrip()[:1] in ("", "#")
+        if node.type.startswith("string_") and (string := node.parent):
+            return bool(string.parent and string.parent.type == "expression_statement")
+        return "comment" in node.type or bool(node.parent and "comment" in node.parent.type)
+
     def uses(self, passage: Passage) -> list[Use]:
         if passage not in self._uses:
             own = set(passage.lines)

@@ -143,7 +143,7 @@ def _passage(source: Source, node: "Node", scope: _Scope) -> Passage | None:
     *qualifiers, name = _qualified_name(node)
     role = _role(node, kind, [*qualifiers, name])
     is_member = bool(scope.owner) or node.type in ("pair", "assignment_expression")
-    if role is Role.VALUE and (scope.in_function or node.type == "pair" or (is_member and _is_short(node))):
+    if role is Role.VALUE and (scope.in_function or (is_member and _is_short(node))):
         return None
     if role is Role.IMPORTS and scope.in_function:
         return None
@@ -241,6 +241,8 @@ def _joined_imports(found: list[Passage]) -> list[Passage]:
 def _comment_above(passage: Passage) -> range:
     marks = ("#",) if passage.source.language in ("python", "bash") else ("//", "/*", "*")
     start = passage.span.start
+    if start > 1 and not passage.source.lines[start - 1].strip() and passage.source.lines[start - 2].endswith("*/"):
+        start -= 1
     while start and passage.source.lines[start - 1].lstrip().startswith(marks):
         start -= 1
     return range(start, passage.span.start)

@@ -27,7 +27,7 @@ _BUILD_FILES = ("Makefile.am", "meson.build", "BUILD", "BUILD.bazel", "binding.g
 _EXPORT_LISTS = (".def", ".map", ".sym")
 _SELVES = ("self", "this", "cls", "Self", "super")
 # In these, a method calls another with no receiver.
-_IMPLICIT_SELF = ("c", "cpp", "java")
+IMPLICIT_SELF = ("c", "cpp", "java")
 _FAMILIES = {"cpp": "c", "typescript": "javascript", "tsx": "javascript"}
 
 # A definition that a name may mean, and how sure that is, from 0 to 1.
@@ -184,7 +184,7 @@ class Project:
         """The definitions that a use in this passage may mean."""
         outline = self.outline_of(passage.source)
         if not use.receiver:
-            sees_members = passage.owner and outline.language in _IMPLICIT_SELF
+            sees_members = passage.owner and outline.language in IMPLICIT_SELF
             members = self._members(passage.owner, use.name, outline) if sees_members else []
             return self._sure(members or self.look_up(outline, use.name), use)
         is_own = len(use.receiver) == 1 and use.receiver[0] in _SELVES and passage.owner

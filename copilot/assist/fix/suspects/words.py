@@ -4,10 +4,14 @@ import re
 from functools import lru_cache
 
 NAME = re.compile(r"[A-Za-z_]\w*")
+_QUOTED = re.compile(r"""(?<!\w)['"‘`]([^'"’`]{1,200})['"’`]""")
 _PART = re.compile(r"[A-Z]+(?![a-z])\d*|[A-Z]?[a-z]+\d*")
 _ENDING = re.compile(r"(?<=...)(?:ations?|ating|ated?s?|ing|ers?|ed|es|e|s)$")
 _EMPTY = frozenset(
-    "the and for not should when with that this test tests assert expect expected equal error self return".split()
+    """a an and are as at be but by can did does for from has have if in is it its must no not of on or should than that
+    the then this to was were when which will with work works
+    assert assertion deep equal equals error expect expected fail failed left ok return right self spec test tests
+    """.split()
 )
 
 
@@ -21,6 +25,10 @@ def words_of(name: str) -> tuple[str, ...]:
 
 def words_in(text: str) -> set[str]:
     return {word for name in NAME.findall(text[:2000]) for word in words_of(name)}
+
+
+def quoted_in(message: str) -> list[str]:
+    return _QUOTED.findall(message)
 
 
 def likeness(name: str, other: str) -> float:
