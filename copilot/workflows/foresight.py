@@ -16,10 +16,10 @@ from typing import Any
 from copilot.assist.fix.by_hand import fix_by_hand, is_another_try
 from copilot.assist.fix.fix import Fix
 from copilot.assist.fix.joining import fits
-from copilot.assist.fix.locate import Locator
 from copilot.assist.fix.remembered import entry_for
 from copilot.assist.fix.rules import fixes_for
 from copilot.assist.fix.situation import Situation
+from copilot.assist.fix.suspects.gathering import files_implicated
 from copilot.config.settings import load_settings
 from copilot.context.failed_part import failed_line
 from copilot.context.failure import Failure, last_failure
@@ -153,12 +153,8 @@ class Foresight(Resident):
 
 
 def _sources(situation: Situation) -> dict[Path, bytes]:
-    places = Locator(situation).places if situation.failure.output else []
-    small = {
-        place.source.path: place.source.content
-        for place in places
-        if len(place.source.content) < _LARGEST_WATCHED_BYTES
-    }
+    sources = files_implicated(situation) if situation.failure.output else []
+    small = {source.path: source.content for source in sources if len(source.content) < _LARGEST_WATCHED_BYTES}
     return dict(list(small.items())[:_FILES_WATCHED])
 
 

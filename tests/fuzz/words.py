@@ -6,9 +6,9 @@ from itertools import cycle, islice
 from copilot.assist.fix.diagnose.log import problems
 from copilot.assist.fix.diagnostics import diagnostics
 from copilot.assist.fix.limits import Limits
-from copilot.assist.fix.locate import Locator
 from copilot.assist.fix.outline import enclosing_function, function_name, type_name
 from copilot.assist.fix.rules import fixes_for
+from copilot.assist.fix.suspects.ranking import suspects
 from copilot.cli.completion.line import split_line
 from copilot.context.digest import digest, excerpt
 from copilot.context.errors import first_error
@@ -110,7 +110,7 @@ def fix_rules(machine):
         first, _, rest = log.partition("\n")
         command, log = (first, rest) if first in commands else (commands[len(log) % len(commands)], log)
         situation = described(machine, command, log)
-        diagnostics(situation), list(islice(fixes_for(situation), 5)), Locator(situation).places
+        diagnostics(situation), list(islice(fixes_for(situation), 5)), suspects(situation)
 
     chance, samples = random.Random(0), [f"{command}\n{log}" for command, log in _FAILURES.items()]
     for message in examples(chance, "fixes/*.py", "fixes/rules/*.py"):

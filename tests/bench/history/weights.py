@@ -13,7 +13,8 @@ SIGNALS = list(Signal)
 STIFFNESS = 0.6
 STARTING_WEIGHT, STARTING_PRIOR = 1.5, -0.5
 # In these cases the user's own lines are never wrong and a compiler's place often is, unlike in a day's work.
-LEAST = {Signal.CHANGE: 0.7, Signal.ERROR: 2.0, Signal.USE: 1.0, Signal.STACK: 0.7}
+LEAST = {Signal.CHANGE: 0.7, Signal.ERROR: 2.0, Signal.USE: 1.0, Signal.STACK: 0.7, Signal.COVERAGE: 0.5}
+MOST = {"test": -1.0, "comment": -1.0, "signpost": -1.5}
 NEAR_LINES = 2
 
 
@@ -44,11 +45,12 @@ def fit(samples, steps=250):
     """The values for `WEIGHTS` and `PRIORS`, by projected gradient ascent."""
     start = np.array([STARTING_WEIGHT] * 2 * len(SIGNALS) + [STARTING_PRIOR] * len(PRIORS), dtype=np.float32)
     least = np.array([LEAST.get(signal, 0) for signal in SIGNALS] * 2 + [-np.inf] * len(PRIORS), dtype=np.float32)
+    most = np.array([np.inf] * 2 * len(SIGNALS) + [MOST.get(name, 0) for name in PRIORS], dtype=np.float32)
     weights, speed = start.copy(), np.zeros_like(start)
     for _ in range(steps):
         slope = sum(_slope(sample, weights) for sample in samples if sample.places) - STIFFNESS * (weights - start)
         speed = 0.85 * speed + 0.6 * slope / len(samples)
-        weights = np.maximum(weights + speed, least)
+        weights = np.clip(weights + speed, least, most)
     values = [round(float(weight), 1) for weight in weights]
     pairs = {signal: (values[at], values[len(SIGNALS) + at]) for at, signal in enumerate(SIGNALS)}
     return pairs, dict(zip(PRIORS, values[2 * len(SIGNALS) :], strict=True))

@@ -6,11 +6,11 @@ from dataclasses import replace
 
 from copilot.assist.fix.editing import Changes, edited, in_tests, margin, with_line
 from copilot.assist.fix.fix import Fix
-from copilot.assist.fix.locate import Locator, first_bad_line
 from copilot.assist.fix.references import own_source
 from copilot.assist.fix.rules.brackets import rebalanced
 from copilot.assist.fix.situation import Situation
 from copilot.assist.fix.source import Source
+from copilot.assist.fix.suspects.data_files import first_bad_line, unparsable
 
 _STRING = r'"(?:[^"\\\n]|\\.)*"'
 _YAML_PLACE = r"""([\w./-]+\.(?:ya?ml|ini|cfg))["']?(?:, line | \[line +|: (?:yaml: )?line |:)(\d{1,9})"""
@@ -35,7 +35,7 @@ def _parses_to(source: Source, lines: Sequence[str]) -> int:
 
 
 def broken_json(situation: Situation) -> Iterator[Fix]:
-    for source in (place.source for place in Locator(situation).broken_data() if place.source.language == "json"):
+    for source in (source for source, _ in unparsable(situation) if source.language == "json"):
         lines = _as_json(source.text).split("\n")
         guesses = [("It is not strict JSON, in a comma, a quote or a comment.", lines)]
         guesses += [
@@ -65,7 +65,7 @@ def _as_json(text: str) -> str:
 
 def broken_toml(situation: Situation) -> Iterator[Fix]:
     named = (own_source(situation, name) for name in situation.all_said(r"--> (\S+\.toml):\d")[:1])
-    broken = [place.source for place in Locator(situation).broken_data()]
+    broken = [source for source, _ in unparsable(situation)]
     for source in [one for one in (*named, *broken) if one and one.language == "toml"][:1]:
         lines = list(source.lines)
         for _ in range(5):

@@ -12,12 +12,12 @@ from pathlib import Path
 from copilot.assist.fix.fix import Fix
 from copilot.assist.fix.grounds import certain
 from copilot.assist.fix.linking import UNDEFINED
-from copilot.assist.fix.locate import Locator
 from copilot.assist.fix.references import references
 from copilot.assist.fix.rules.git import submodule_update
 from copilot.assist.fix.situation import Situation
 from copilot.assist.fix.source import language_of
 from copilot.assist.fix.steps import is_another_task, is_own_task, tasks
+from copilot.assist.fix.suspects.gathering import files_implicated
 from copilot.context.errors import Kind
 from copilot.context.project import MAKEFILES, nearest, package_manager, package_section, script_command
 from copilot.core.files import read_text_or_empty
@@ -115,10 +115,10 @@ def generated_code_behind(situation: Situation) -> Iterator[Fix]:
     """A file that names its generator, and that the failing code uses."""
     if situation.failure.error.kind is Kind.OTHER and not references(situation):
         return
-    cwd, places = situation.failure.cwd.resolve(), Locator(situation).places[:3]
-    code = "\n".join(place.source.text for place in (*references(situation), *places))
+    cwd, sources = situation.failure.cwd.resolve(), files_implicated(situation)[:3]
+    code = "\n".join(source.text for source in (*(place.source for place in references(situation)), *sources))
     used = [file for file in situation.files if language_of(file) and file.name.partition(".")[0] in code]
-    for file in dict.fromkeys([*(place.source.path for place in places), *used[:50]]):
+    for file in dict.fromkeys([*(source.path for source in sources), *used[:50]]):
         if not (header := _GENERATED_BY.search(read_text_or_empty(file)[:400])):
             continue
         scripts = [

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from itertools import takewhile
 from pathlib import Path
 
 from copilot.assist.fix.suspects.clues import Clue, Signal
@@ -34,7 +35,9 @@ def _homes(
     if modules:
         for module in modules[:_MOST_FILES]:
             yield from ((one, one.span.stop - 1, 0.8) for one in _gateways(module))
-        reached = [other for module in modules for other in project.reached_from(module)[:_MOST_FILES]]
+        packages = [module for module in modules if _is_package(module)]
+        reached = [*modules, *(other for one in packages for other in project.reached_from(one)[1:_MOST_FILES])]
+        yield from (end for module in modules if module not in packages for end in _ends(module, use))
         yield from _siblings(use, passage, (one for other in reached for one in other.passages if not one.owner))
     elif use.receiver:
         yield from _in_types(project, use, passage, [*named, *use.receiver, passage.owner])
@@ -48,14 +51,25 @@ def _homes(
     for definition in elsewhere[:2]:
         yield definition, definition.span.start, 0.4
         yield from counterparts(project, definition)
-    if passage.role is Role.PROTOTYPE and passage.name == use.name:
-        yield from counterparts(project, passage)
+        yield from ((one, one.span.stop - 1, 0.9) for one in _gateways(project.outline_of(definition.source)))
+
+
+def _is_package(module: Outline) -> bool:
+    return module.path.name in ("__init__.py", "lib.rs", "mod.rs") or module.path.stem == "index"
+
+
+def _ends(module: Outline, use: Use) -> Iterator[tuple[Passage, int, float]]:
+    """With no better clue, a function goes after the last one, and a value after those at the top."""
+    named = [one for one in module.passages if one.names and not one.is_test]
+    heading = list(takewhile(lambda one: one.role is not Role.FUNCTION, named))
+    values = [one for one in heading if one.role is Role.VALUE]
+    for one in named[-1:] if use.is_call else values[-1:]:
+        yield one, one.span.stop - 1, 0.55
 
 
 def _gateways(module: Outline) -> list[Passage]:
     """Where a module says what it offers."""
-    is_package = module.path.name in ("__init__.py", "lib.rs", "mod.rs") or module.path.stem == "index"
-    roles = (Role.EXPORTS, Role.IMPORTS) if is_package else (Role.EXPORTS,)
+    roles = (Role.EXPORTS, Role.IMPORTS) if _is_package(module) else (Role.EXPORTS,)
     return [passage for passage in module.passages if passage.role in roles][-_MOST_SIBLINGS:]
 
 
@@ -86,7 +100,7 @@ def _likest_line(use: Use, passage: Passage, lines: Iterable[int]) -> int:
 def _import_blocks(outline: Outline, user: Passage) -> list[Passage]:
     blocks = [one for one in outline.passages if one.role is Role.IMPORTS and one.is_test == user.is_test]
     above = [one for one in blocks if one.span.start <= user.span.start]
-    return above[-_MOST_SIBLINGS:] or outline.passages[:1]
+    return above[-_MOST_SIBLINGS:] or [one for one in outline.passages if not outline.is_comment(one.span.start)][:1]
 
 
 def _in_scope(
@@ -103,7 +117,14 @@ def _in_scope(
     siblings = list(_siblings(use, passage, (one for other in files for one in other.passages)))
     has_family = not has_definition and any(strength > 0.6 for _, _, strength in siblings)
     for one in _import_blocks(outline, passage):
-        yield one, one.span.stop - 1, 0.6 if has_family or may_be_local else 1
+        is_block = one.role is Role.IMPORTS
+        yield (
+            one,
+            one.span.stop - 1 if is_block else one.span.start,
+            0.6 if has_family or may_be_local or not is_block else 1,
+        )
+    if not has_definition:
+        yield from _ends(outline, use)
     yield from ((one, line, strength * (0.5 if may_be_local else 1)) for one, line, strength in siblings)
 
 
@@ -111,17 +132,25 @@ def _siblings(use: Use, user: Passage, candidates: Iterable[Passage]) -> Iterato
     """Those with the most alike names, and the neighbours of the user, beside which a helper of its own would go."""
     scored = []
     for one in candidates:
-        if one.names and one is not user and not one.is_test:
+        if one.names and one is not user and not one.is_test and use.name not in one.names:
             like, name = max((likeness(use.name, name), name) for name in one.names)
             gap = max(user.span.start - one.span.stop, one.span.start - user.span.stop)
             is_beside = use.is_call and one.source is user.source and 0 <= gap < _NEAR_LINES
             is_same_sort = use.is_call == (one.role in (Role.FUNCTION, Role.PROTOTYPE))
-            scored.append(((like + 0.25 * is_beside) * (1 if is_same_sort else 0.6), name, one))
+            is_spelled_alike = name[:2] == use.name[:2] == "__" or (name.isupper() and use.name.isupper())
+            scored.append(
+                ((like + 0.25 * is_beside + 0.15 * is_spelled_alike) * (1 if is_same_sort else 0.6), name, one)
+            )
     scored.sort(key=lambda entry: -entry[0])
     for rank, (like, name, one) in enumerate(scored[:_MOST_SIBLINGS]):
         if like > 0:
             line = next((line for line in one.span if name in one.source.lines[line]), one.span.start)
-            yield one, one.span.stop - 1 if name == one.name else line, min(1, 0.3 + like) / (1 + 0.3 * rank)
+            is_below = one.source is user.source and one.span.start > user.span.start and like <= 0.25
+            yield (
+                one,
+                one.span.stop - 1 if name == one.name and not is_below else line,
+                min(1, 0.3 + like) / (1 + 0.3 * rank),
+            )
 
 
 def counterparts(project: Project, passage: Passage) -> Iterator[tuple[Passage, int, float]]:

@@ -7,31 +7,33 @@ from copilot.assist.fix.suspects.passages import Passage
 
 
 class Signal(Enum):
+    """Those that tell the user most come first."""
+
     # A compiler, a linter or a parser points at it.
     ERROR = auto()
+    # Something is missing, and belongs here.
+    ABSENCE = auto()
     # It uses a name that the error says is missing.
     USE = auto()
     STACK = auto()
-    # The log names it in passing.
-    NOTE = auto()
-    # It declares something that the error or the failing line names.
-    DECLARATION = auto()
-    # Something is missing, and belongs here.
-    ABSENCE = auto()
-    # The failing code leads to it.
-    CALLS = auto()
-    # It shares rare words with the failure.
-    WORDS = auto()
-    # A change touched it.
-    CHANGE = auto()
     # It uses what a change altered, or lists the like of what a change added.
     LEFT_BEHIND = auto()
+    # A change touched it.
+    CHANGE = auto()
+    # It declares something that the error or the failing line names.
+    DECLARATION = auto()
+    # The log names it in passing.
+    NOTE = auto()
+    # Failing tests ran it, and few passing ones did.
+    COVERAGE = auto()
+    # The failing code leads to it.
+    CALLS = auto()
     # Changed code uses it.
     RELIED_ON = auto()
     # A failing test ran it.
     RAN = auto()
-    # Few passing tests did.
-    COVERAGE = auto()
+    # It shares rare words with the failure.
+    WORDS = auto()
 
 
 @dataclass(frozen=True)

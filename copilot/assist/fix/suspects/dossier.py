@@ -20,6 +20,7 @@ _ERRORS_SHARE, _TEST_SHARE, _CULPRIT_SHARE, _DIFF_SHARE = 0.12, 0.07, 0.1, 0.16
 _LONGEST_LINE = 240
 _MARGIN_LINES = 2
 _PIECE_LINES = 10
+_SHARE_BESIDE = 0.04
 _PIECE_OVERHEAD_BYTES = 120
 _MOST_HUNK_LINES = 24
 
@@ -135,6 +136,9 @@ def _pieces(suspect: Suspect) -> Iterator[tuple[float, list[int]]]:
         size = sum(min(len(text[line]), _LONGEST_LINE) + 5 for line in own) + _PIECE_OVERHEAD_BYTES
         chance = sum(suspect.chances.get(line, suspect.score) for line in own)
         yield chance / size, [suspect.span.start, *(line for line in wide if 0 <= line < len(text))]
+        # What lies beside it may have to change with it, though no clue says so.
+        beside = range(max(0, own[0] - _PIECE_LINES), min(len(text), own[0] + 2 * _PIECE_LINES))
+        yield _SHARE_BESIDE * chance / size, list(beside)
 
 
 def _numbered(source: Source, lines: set[int]) -> Iterator[str]:

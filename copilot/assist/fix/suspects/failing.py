@@ -14,7 +14,7 @@ from copilot.assist.fix.suspects.project import Project, project_of
 from copilot.context import project as project_files
 from copilot.context.errors import Kind
 
-MOST_PROBLEMS = 30
+MOST_PROBLEMS = 60
 _MOST_TESTS = 6
 _MOST_STARTED = 4
 _ECHOED_LINES = 30
@@ -35,7 +35,7 @@ def failing_tests(situation: Situation) -> list[FailingTest]:
 def _failing_tests(situation: Situation) -> list[FailingTest]:
     project = project_of(situation)
     found: dict[Passage, FailingTest] = {}
-    for problem in problems(situation)[:MOST_PROBLEMS]:
+    for problem in problems(situation)[: 2 * _MOST_TESTS]:
         if problem.kind is not Kind.BUILD and len(found) < _MOST_TESTS:
             tests = list(_on_the_stack(project, problem))[:2]
             for test in tests or islice(chain(_by_name(project, problem), _by_text(project, problem)), 1):

@@ -8,7 +8,7 @@ from copilot.assist.fix.diagnose.log import problems
 from copilot.assist.fix.suspects.clues import Clue, Signal
 from copilot.assist.fix.suspects.failing import failing_tests, started
 from copilot.assist.fix.suspects.from_log import place_of
-from copilot.assist.fix.suspects.passages import Passage, Role
+from copilot.assist.fix.suspects.passages import SIGNPOSTS, Passage, Role
 from copilot.assist.fix.suspects.project import Project
 from copilot.assist.fix.suspects.words import NAME
 from copilot.context.errors import Kind
@@ -16,8 +16,6 @@ from copilot.context.errors import Kind
 _MOST_VISITED = 150
 _FAINTEST = 0.04
 _KEPT_A_STEP = 0.75
-# These only lead on to the code that does the work.
-_SIGNPOSTS = (Role.PROTOTYPE, Role.EXPORTS, Role.IMPORTS)
 _SHORT_LINES = 6
 
 
@@ -36,7 +34,7 @@ def clues_in_the_calls(project: Project) -> Iterator[Clue]:
         if why or not project.is_test(passage):
             yield Clue(Signal.CALLS, passage, -negated, why or "it was running")
         user = "the failing test" if project.is_test(passage) else f"`{passage.name}`" if passage.name else "the code"
-        is_passed_through = project.is_test(passage) or passage.role in _SIGNPOSTS
+        is_passed_through = project.is_test(passage) or passage.role in SIGNPOSTS
         kept = 1 if is_passed_through else 0.9 if _code_lines(passage) <= _SHORT_LINES else _KEPT_A_STEP
         for other, share in _used_by(project, passage, line):
             if other not in visited and (strength := -negated * share * kept) > _FAINTEST:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from copilot.assist.fix.diagnose.log import problems
 from copilot.assist.fix.diagnose.types import Frame, Problem
-from copilot.assist.fix.suspects.absences import homes_for, in_build_files
+from copilot.assist.fix.suspects.absences import counterparts, homes_for, in_build_files
 from copilot.assist.fix.suspects.clues import Clue, Signal
 from copilot.assist.fix.suspects.data_files import unparsable
 from copilot.assist.fix.suspects.failing import MOST_PROBLEMS
@@ -19,8 +19,9 @@ _MOST_FRAMES = 12
 _MOST_EXPLAINED = 8
 _SPELLED_LIKE_CODE = re.compile(r"\w*(?:_|[a-z][A-Z])\w*|\w+(?=\(|\.\w|::)|(?<=\w\.)\w+|(?<=::)\w+")
 _MISSING = re.compile(
-    r"undeclared|undefined|Undefined|unresolved|unknown type|implicit declaration|is not a function|[Cc]annot (?:find|import)"
-    r"|not (?:been )?(?:defined|declared|found|exported|exist|name a type|provide|a member)|has no|no (?:\w+ )+[`'‘]"
+    r"undeclared|[Uu]ndefined|unresolved|unknown type|implicit declaration|is not a function|[Cc]annot (?:find|import)"
+    r"|not (?:been )?(?:defined|declared|found|exported|exist|name a type|provide|a member)"
+    r"|has no|no (?:\w+ ){1,6}[`'‘]"
 )
 _UNLINKED = re.compile(r"undefined (?:reference|symbol)|Undefined symbols")
 
@@ -30,7 +31,7 @@ def clues_in_the_log(project: Project) -> Iterator[Clue]:
     explained: set[str] = set()
     for rank, problem in enumerate(found):
         # Later errors may only follow from the first.
-        share = 0.4 + 0.6 / (1 + rank)
+        share = 0.75 + 0.25 / (1 + rank)
         yield from _places(project, problem, share)
         if problem.message not in explained and len(explained) < _MOST_EXPLAINED:
             explained.add(problem.message)
@@ -86,8 +87,8 @@ def _names(project: Project, problem: Problem, share: float) -> Iterator[Clue]:
     # A failed assertion quotes its own code and values, which says little of their declarations.
     share *= 0.3 if _is_assertion(problem) else 1
     said = set(quoted or NAME.findall(message)) | set(marked)
-    # An exception is raised just under its condition.
-    above = 0 if problem.kind is Kind.BUILD else 2
+    # An error is raised just under its condition.
+    above = 0 if problem.kind is Kind.BUILD and "#error" not in problem.message else 3
     for use in project.uses(passage):
         if line - above <= use.line <= line and not problem.message.partition(":")[0].endswith(use.name):
             yield from _declarations(project, use, passage, share * (1 if use.name in said else 0.6))
@@ -99,8 +100,8 @@ def _names(project: Project, problem: Problem, share: float) -> Iterator[Clue]:
             why = f"the error names `{name}`"
             yield Clue(Signal.DECLARATION, other, 0.7 * share / len(others), why, _declaring_line(other, name))
     is_missing = _MISSING.search(message) and not _is_assertion(problem)
-    if is_missing and (use := _missing_use(project, passage, line, said)):
-        yield from homes_for(project, use, passage, share, marked)
+    if is_missing and (missing := _missing_use(project, passage, line, said)):
+        yield from homes_for(project, missing, passage, share, marked)
 
 
 def _declarations(project: Project, use: Use, passage: Passage, strength: float) -> Iterator[Clue]:
@@ -118,9 +119,9 @@ def _missing_use(project: Project, passage: Passage, line: int, said: set[str]) 
     shared = [use for use in project.uses(passage) if use.name in said and use.line >= line]
     receivers = {name for use in shared for name in use.receiver}
 
-    def doubt(use: Use) -> tuple[bool, bool, bool]:
+    def doubt(use: Use) -> tuple[bool, ...]:
         is_found = any(other is not passage and sure == 1 for other, sure in project.meanings(use, passage))
-        return use.name in receivers, is_found, use.line != line
+        return use.name in receivers, is_found, use.line != line, not use.receiver
 
     return min(shared, key=doubt, default=None)
 
@@ -143,10 +144,11 @@ def _unlinked(project: Project, names: list[str], share: float) -> Iterator[Clue
             yield Clue(Signal.DECLARATION, passage, share, f"it declares `{name}`", _declaring_line(passage, name))
         for passage in defined[:1]:
             yield from in_build_files(project, passage.source.path, share, Signal.ABSENCE)
-        for passage in [] if defined else declared[:1]:
-            yield from homes_for(project, Use(name, line=passage.span.start), passage, share, [])
-        if not declared:
-            yield from _linking_lines(project, name, share)
+        if not defined:
+            homes = [home for prototype in declared[:1] for home in counterparts(project, prototype)]
+            for passage, line, strength in homes:
+                yield Clue(Signal.ABSENCE, passage, share * strength, f"`{name}` may belong here", line)
+            yield from _linking_lines(project, name, share * (0.6 if homes else 1))
 
 
 def _linking_lines(project: Project, name: str, share: float) -> Iterator[Clue]:
@@ -154,4 +156,4 @@ def _linking_lines(project: Project, name: str, share: float) -> Iterator[Clue]:
         for line, text in enumerate(outline.source.lines):
             is_linking = re.search(r"LIBS|LDFLAGS|link_libraries|add_executable|(?<!\S)-l\w|-o \S", text)
             if is_linking and " -c " not in text and (passage := outline.at(line)):
-                yield Clue(Signal.ABSENCE, passage, share * 0.6, f"nothing that it links defines `{name}`", line)
+                yield Clue(Signal.ABSENCE, passage, share, f"nothing that it links defines `{name}`", line)

@@ -38,10 +38,8 @@ def clues_in_the_words(project: Project, files: list[Outline], hunks: Iterable[H
     for passage in ranked:
         by_line = {line: sum(worth[word] for word in words) for line, words in matches[passage].items() if words}
         strength, best = scores[passage] / scores[ranked[0]], max(by_line.values())
-        word = max(sorted(counts[passage]), key=worth.__getitem__)
-        why = f'it shares rare words with the failure, such as "{word}"'
         for line, value in by_line.items():
-            yield Clue(Signal.WORDS, passage, strength * value / best, why, line)
+            yield Clue(Signal.WORDS, passage, strength * value / best, "it shares rare words with the failure", line)
 
 
 def _score(passage: Passage, count: Counter[str], worth: dict[str, float]) -> float:

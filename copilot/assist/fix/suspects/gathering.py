@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from copilot.assist.fix.changes import Hunk
 from copilot.assist.fix.diagnose.log import problems
 from copilot.assist.fix.situation import Situation
+from copilot.assist.fix.source import Source
 from copilot.assist.fix.suspects.clues import Clue, Signal
 from copilot.assist.fix.suspects.coverage import Coverage
 from copilot.assist.fix.suspects.failing import failing_tests, started
@@ -53,9 +54,24 @@ def gather(situation: Situation, evidence: Evidence) -> dict[Passage, Readings]:
     }
 
 
+def files_implicated(situation: Situation) -> list[Source]:
+    """The files other than tests that the failure itself leads to, nearest first. This starts no process."""
+    project = project_of(situation)
+    passages = (clue.passage for clue in situation.once(_clues_in_the_failure))
+    sources = {
+        one.source.path: one.source for one in passages if not project.is_test(one) or _is_unreadable(situation, one)
+    }
+    return list(sources.values())
+
+
+def _clues_in_the_failure(situation: Situation) -> list[Clue]:
+    project = project_of(situation)
+    return [*clues_in_the_log(project), *clues_in_the_calls(project)]
+
+
 def _standing_clues(situation: Situation) -> list[Clue]:
     project = project_of(situation)
-    clues = [*clues_in_the_log(project), *clues_in_the_calls(project)]
+    clues = list(situation.once(_clues_in_the_failure))
     # Then nothing says that code is at fault at all.
     if not clues and all(problem.kind is Kind.OTHER for problem in problems(situation)):
         return []

@@ -117,9 +117,14 @@ def _tokens(root: "Node", lines: set[int], span: range) -> Iterator[tuple["Node"
             yield node, line
 
 
+def _kind(token: "Node") -> str:
+    leads_to_a_result = token.type == "->" and not (token.parent and token.parent.type == "field_expression")
+    return "" if leads_to_a_result else token.type
+
+
 def _uses(tokens: list[tuple["Node", int]]) -> Iterator[Use]:
     chain: tuple[str, ...] = ()
-    kinds = [node.type for node, _ in tokens]
+    kinds = [_kind(node) for node, _ in tokens]
     for index, (node, line) in enumerate(tokens):
         kind = kinds[index]
         if kind in _MEMBER_MARKS:

@@ -26,6 +26,10 @@ class Role(Enum):
     TEXT = "text"
 
 
+# These only lead on to the code that does the work.
+SIGNPOSTS = (Role.PROTOTYPE, Role.EXPORTS, Role.IMPORTS)
+
+
 @dataclass(eq=False)
 class Passage:
     source: Source = field(repr=False)

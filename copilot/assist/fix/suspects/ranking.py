@@ -18,6 +18,7 @@ SIGHT_LINES = 30
 # A neighbour with less than this share of a suspect's chance is not worth reading with it.
 _LEAST_SHARE_TO_JOIN = 0.04
 _WIDEST_GAP_LINES = 12
+_NO_EVIDENCE = Evidence()
 
 
 @dataclass(frozen=True)
@@ -37,7 +38,7 @@ class Suspect:
     chances: Mapping[int, float] = field(default_factory=dict, compare=False, repr=False)
 
 
-def suspects(situation: Situation, evidence: Evidence = Evidence()) -> list[Suspect]:
+def suspects(situation: Situation, evidence: Evidence = _NO_EVIDENCE) -> list[Suspect]:
     """Best first."""
     readings = gather(situation, evidence)
     odds = {passage: read.odds() for passage, read in readings.items()}
@@ -56,16 +57,17 @@ def _stretches(passage: Passage, readings: Readings, chances: dict[int, float]) 
         if not chances:
             return
         sums = [0.0, *accumulate(chances.get(line, 0) for line in span)]
-        line, sight = max(chances, key=chances.__getitem__), span
+        middle = line = max(chances, key=chances.__getitem__)
+        sight = span
         if len(span) > SIGHT_LINES:
             starts = range(len(span) - SIGHT_LINES + 1)
             # The line itself is named, unless another middle shows a good deal more.
             plain = min(max(line - span.start - SIGHT_LINES // 2, 0), starts[-1])
             start = max(starts, key=lambda at: (sums[at + SIGHT_LINES] - sums[at]) * (1.1 if at == plain else 1))
             sight = span[start : start + SIGHT_LINES]
-            line = line if start == plain else sight[SIGHT_LINES // 2]
+            middle = line if start == plain else sight[SIGHT_LINES // 2]
         seen = {at: chances.pop(at) for at in sight if at in chances}
-        yield Suspect(passage.source, span, line, name, readings.why, sum(seen.values()), seen)
+        yield Suspect(passage.source, span, middle, name, readings.why(line), sum(seen.values()), seen)
 
 
 def _joined(found: list[Suspect]) -> list[Suspect]:

@@ -10,27 +10,28 @@ from dataclasses import dataclass
 
 from copilot.assist.fix.suspects.clues import Clue, Signal
 from copilot.assist.fix.suspects.outline import Outline
-from copilot.assist.fix.suspects.passages import Passage, Role
+from copilot.assist.fix.suspects.passages import SIGNPOSTS, Passage
 
 # For the passage, and for the nearby lines.
 WEIGHTS = {
-    Signal.ERROR: (2.0, 3.1),
+    Signal.ERROR: (2.0, 3.7),
+    Signal.ABSENCE: (4.2, 3.3),
     Signal.USE: (1.0, 1.0),
-    Signal.STACK: (0.9, 1.4),
-    Signal.NOTE: (1.5, 0.8),
-    Signal.DECLARATION: (0.0, 1.2),
-    Signal.ABSENCE: (3.2, 3.4),
-    Signal.CALLS: (1.3, 1.5),
-    Signal.WORDS: (0.4, 1.7),
+    Signal.STACK: (0.9, 1.1),
+    Signal.LEFT_BEHIND: (0.1, 2.7),
     Signal.CHANGE: (0.7, 0.7),
-    Signal.LEFT_BEHIND: (0.4, 2.7),
-    Signal.RELIED_ON: (0.4, 0.5),
-    Signal.RAN: (0.8, 0.0),
-    Signal.COVERAGE: (1.7, 0.0),
+    Signal.DECLARATION: (0.0, 1.7),
+    Signal.NOTE: (1.5, 0.7),
+    Signal.COVERAGE: (1.6, 0.5),
+    Signal.CALLS: (1.1, 1.5),
+    Signal.RELIED_ON: (0.4, 0.4),
+    Signal.RAN: (0.0, 0.0),
+    Signal.WORDS: (0.3, 2.3),
 }
 # What the code is, whatever the evidence.
-PRIORS = {"length": -0.4, "comment": -0.7, "signpost": 0.4, "test": 0.4}
+PRIORS = {"length": -0.4, "comment": -1.0, "signpost": -1.5, "test": -1.0}
 
+_ABOUT_NAMES = (Signal.ERROR, Signal.ABSENCE, Signal.USE, Signal.LEFT_BEHIND)
 # What is left of a clue, so many lines away.
 _FADING = (1.0, 0.85, 0.65, 0.5, 0.35, 0.25, 0.15, 0.1)
 
@@ -56,9 +57,14 @@ class Readings:
             for line, signals in self.nearby.items()
         }
 
-    @property
-    def why(self) -> str:
-        return max(self.strongest.values(), key=lambda clue: sum(WEIGHTS[clue.signal]) * clue.strength).why
+    def why(self, line: int) -> str:
+        """The most telling clue, of those that are not much weaker than the best."""
+        near = self.nearby.get(line, {})
+        strengths = {
+            signal: clue.strength + near.get(signal, clue.strength / 2) for signal, clue in self.strongest.items()
+        }
+        strong = [signal for signal, strength in strengths.items() if strength >= 0.6 * max(strengths.values())]
+        return self.strongest[min(strong, key=lambda signal: signal.value)].why
 
 
 def readings_of(passage: Passage, clues: list[Clue], outline: Outline, *, is_test: bool) -> Readings:
@@ -74,7 +80,7 @@ def readings_of(passage: Passage, clues: list[Clue], outline: Outline, *, is_tes
     comments = {line for line in lines if outline.is_comment(line)}
     priors = {
         "length": math.log(max(1, len(lines) - len(comments))),
-        "signpost": passage.role in (Role.PROTOTYPE, Role.IMPORTS, Role.EXPORTS),
+        "signpost": passage.role in SIGNPOSTS and strongest.keys().isdisjoint(_ABOUT_NAMES),
         "test": is_test,
     }
     return Readings(strongest, nearby, priors, comments)

@@ -127,8 +127,9 @@ function watchNodeTest() {
   afterEach((test) => end(settings.failing.some((title) => title.endsWith(test.name))));
 }
 
-// Counting slows a program, and a package manager or a linter has no tests.
-if (!/\/(npm|npx|pnpm|yarn|eslint|tsc|prettier|standard)(-cli)?(\.c?js)?$/.test(process.argv[1] || "")) {
+// Counting slows a program, and these only start tests or read code. `node --test` itself has no inspector.
+const isTool = /\/(npm|npx|pnpm|yarn|eslint|tsc|prettier|standard)(-cli)?(\.c?js)?$/.test(process.argv[1] || "");
+if (!isTool && !process.execArgv.includes("--test")) {
   session.connect();
   ask("Profiler.enable");
   ask("Profiler.startPreciseCoverage", { callCount: true, detailed: true });
