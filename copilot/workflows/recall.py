@@ -67,7 +67,7 @@ async def failed_part(session: Session, line: FailedLine, *, is_stale: bool) -> 
         if vetted == plan and not trial.obstacle:
             line = line.after_probe(trial.exit_code, trial.output)
     if line.failure.command != line.record.command:
-        session.note(f"Of that line, `{shorten(line.failure.command, 80)}` has to pass.")
+        session.note(f"What has to pass is `{shorten(line.failure.command, 80)}`.")
     return line.failure
 
 

@@ -85,7 +85,9 @@ def test_a_closed_pipe_and_no_match_are_not_failures(shell):
 
 def test_a_pipeline_that_is_the_point_stays_whole(machine, shell):
     shell.run("sqe 200000 | head -2")
-    assert "1\n2\n✓" in shell.run("??!")
+    shell.enter("??")
+    assert "seq 200000 | head -2" in shell.answer("y")
+    assert "1\n2\n✓" in shell.wait_for_prompt()
 
 
 def test_what_has_passed_does_not_run_again(machine, paying, shell):
