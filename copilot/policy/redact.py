@@ -2,6 +2,7 @@
 
 import re
 import threading
+import time
 from collections.abc import Callable, Iterable, Mapping
 from itertools import islice
 from pathlib import Path
@@ -21,7 +22,7 @@ __all__ = ["SHORTEST_SECRET", "Redactor", "has_placeholder", "is_ordinary", "is_
 _WIDE_ZEROS = re.compile(r"\0(?:(?<=\0[^\0]\0)|(?=[^\0]\0))")
 # A log can hold a new token on every line, and each of those is hidden where its key is anyway.
 _MOST_RECURRING = 50
-_SETTLES_WITHIN_S = 2
+_SETTLES_WITHIN_S = 5
 
 
 class Redactor:
@@ -30,6 +31,7 @@ class Redactor:
         self._sources = Sources(self._known, env or {})
         self._placeholders: dict[str, str] = {}
         self._secrets: dict[str, str] = {}
+        self._settles_by = 0.0
         # Tools redact their results in threads.
         self._lock = threading.RLock()
         self.learn(known)
@@ -58,8 +60,10 @@ class Redactor:
 
     def settle(self) -> None:
         """Call before a text leaves the machine: a large project's files are found while the request goes on."""
+        # A folder that takes minutes, such as a network mount, holds up a request only once.
+        self._settles_by = self._settles_by or time.monotonic() + _SETTLES_WITHIN_S
         for survey in self._sources.awaited():
-            survey.wait(_SETTLES_WITHIN_S)
+            survey.wait(self._settles_by - time.monotonic())
 
     def redact(self, text: str) -> str:
         return self._replaced(text, self._placeholder)

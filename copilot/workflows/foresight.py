@@ -28,6 +28,7 @@ from copilot.core.workspace import Workspace
 from copilot.panes.output import collected_output
 from copilot.policy.redact import Redactor
 from copilot.policy.scope import Scope
+from copilot.policy.secrets.sources import survey_ahead
 from copilot.shells.asked import ShellNames
 from copilot.shells.history import is_running
 from copilot.shells.spool import Record
@@ -125,6 +126,8 @@ class Foresight(Resident):
         situation = self._situation(
             shell_id, Failure(record.command.strip(), Path(record.cwd), record.exit_code, output)
         )
+        if not situation.workspace.too_wide:
+            survey_ahead(situation.workspace.root)
         with _executing_nothing():
             scope = Scope(situation.workspace, situation.failure.cwd.resolve(), situation.env)
             situation = replace(situation, failure=failed_line(record, output, scope, situation.names).failure)

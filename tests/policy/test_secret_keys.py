@@ -68,6 +68,8 @@ helm install --set auth.password=@@ app
 java -Ddb.password=@@ -jar app.jar
 deploy --password @@ --fast
 redis-cli -h cache -a @@ ping
+requests.get(url, auth=("admin", "@@"))
+API_KEY_STRIPE = "@@"
 sshpass -p @@ ssh host
 npm config set _authToken @@
 """.strip().split("\n")
@@ -82,6 +84,8 @@ CODE = """
     token = tokens[0]
     secret = load(path)
     password = args.password
+  password: this.form.value
+PASSWORD_RESET_URL = "account-recovery"
 let api_key = std::env::var("API_KEY")?;
 	cfg.Password = pw
 login(password=pw, token=current)

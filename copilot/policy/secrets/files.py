@@ -6,6 +6,7 @@ import logging
 import os
 import re
 import stat
+import time
 from collections.abc import Iterator
 from functools import lru_cache
 from pathlib import Path
@@ -63,6 +64,7 @@ _UNNAMED = re.compile(
 _NAMES_A_THING = re.compile(r"(?i)(?:name|user|db|database|schema|host|app|project|title|type|file|folder|dir|path)$")
 # What a manifest of secrets says about itself.
 _DESCRIPTIVE = frozenset("apiVersion kind name namespace type app description version registry".split())
+_TICK_NS = 2 * 10**9
 
 # python-dotenv logs each line that it cannot parse.
 logging.getLogger("dotenv.main").disabled = True
@@ -81,29 +83,34 @@ def read_env_file(file: Path) -> dict[str, str]:
 def secrets_of(path: str) -> frozenset[Secret]:
     try:
         found = os.stat(path)
-        if stat.S_ISREG(found.st_mode) and found.st_size <= MAX_TEXT_BYTES:
-            with open(path, "rb") as handle:
-                return secrets_in_bytes(os.path.basename(path), handle.read())
+        if not stat.S_ISREG(found.st_mode) or found.st_size > MAX_TEXT_BYTES:
+            return frozenset()
+        return _remembered(path, found.st_ctime_ns) if is_at_rest(found.st_ctime_ns) else _read(path)
     except (OSError, ValueError):
-        pass
-    return frozenset()
+        return frozenset()
+
+
+def is_at_rest(changed_ns: int) -> bool:
+    """Within one tick of the file system's clock, a file can change again and keep its time."""
+    return time.time_ns() - changed_ns > _TICK_NS
+
+
+@lru_cache(maxsize=2048)
+def _remembered(path: str, changed_ns: int) -> frozenset[Secret]:
+    return _read(path)
+
+
+def _read(path: str) -> frozenset[Secret]:
+    return secrets_in_bytes(os.path.basename(path), Path(path).read_bytes())
 
 
 def secrets_in_bytes(name: str, content: bytes) -> frozenset[Secret]:
-    # Only small files are remembered, so that the daemon stays small.
-    return (_remembered if len(content) < 20_000 else _in_each_reading)(name, content)
-
-
-def _in_each_reading(name: str, content: bytes) -> frozenset[Secret]:
     """A terminal shows UTF-16 as its bytes without the zeros, and an editor as what it means."""
     shown = content.replace(b"\0", b"").removeprefix(codecs.BOM_UTF8).lstrip(b"\xff\xfe")
     readings = [shown.decode(errors="surrogateescape")]
     if content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         readings.append(content.decode("utf-16", "replace"))
     return frozenset(secret for text in readings for secret in secrets_in(name, text))
-
-
-_remembered = lru_cache(maxsize=256)(_in_each_reading)
 
 
 def secrets_in(file_name: str, text: str) -> Iterator[Secret]:

@@ -34,7 +34,7 @@ _BEFORE_A_STRING = re.compile(
     # A call or a directive: `setPassword(`, `#define PASSWORD `, `WITH PASSWORD `.
     rf"|(?P<call>\()|(?P<directive>[ \t]{{1,40}})"
 )
-_WRAPPER = re.compile(rf"\(?{_BREAK}|(?:\[\]byte|String::from|Some|SecretStr|new String|Secret(?:::new)?)?\(")
+_WRAPPER = re.compile(rf"\(?{_BREAK}|(?:\[\]byte|String::from|Some|SecretStr|new String|Secret(?:::new)?)?\(|\[")
 # The name is itself a value, and the next field holds the secret: Kubernetes, .NET, Spring.
 _NEXT_FIELD = re.compile(rf"""{_QUOTE}?,?{_GAP}(?:{_BREAK})?{_QUOTE}?(?i:value|default){_QUOTE}?[ ]?[:=]{_GAP}""")
 # Not `<label for="password">Password</label>`, whose text is for people.
@@ -53,6 +53,7 @@ _PHRASE = re.compile(r"[^\W\d][\w-]{0,30}(?: [\w-]{1,30}){1,12}(?=\r?\n|\Z| #)")
 _SMALL_WORDS = frozenset("a an the to of for is not no if or and be in from with set as await new".split())
 _REFERENCE = re.compile(r"[&*!@:$]{0,2}([A-Za-z_]\w*(?:(?:[?!]?\.|::|->)[A-Za-z_]\w*)*)(?:(?<!\d)[?!])?")
 _QUALIFIERS = frozenset("new old current hashed raw plain user test the given input self this db str".split())
+_OWNERS = re.compile(r"(?:self|this|process|var|local|data|config|settings|req|request|props)\.")
 # These take a name and then a value, with only a space between.
 _SETS = re.compile(r"(?:\b(?:ENV|set|setenv|export|login \S{1,80}|machine \S{1,80})|set -\w{1,3}) $")
 
@@ -86,7 +87,7 @@ class _Key:
         if found := _NEXT_FIELD.match(text, end):
             return self._string(found.end()) or self._setting(found.end())
         if _NAMES_AN_ELEMENT.search(self._before) and (found := _ELEMENT.match(text, end)):
-            return [] if " " in found[1] else self._literal(*found.span(1))
+            return self._literal(*found.span(1))
         if spans := self._string_after_syntax():
             return spans
         if found := _ASSIGNS.match(text, end):
@@ -194,14 +195,21 @@ class _Key:
     def _setting(self, start: int, sign: str = ":", *, is_tight: bool = False) -> list[Span]:
         """`name: value` and `name = value`, unquoted. In YAML or INI that is a literal, and in code it never is."""
         word = self._bare(start)
-        if not word or _is_call(word) or re.match(r"""[(\[{<=/|"'`]|[&*!][A-Za-z_&\[(!]+\W*$|-?[\d.]{1,5}\W*$""", word):
+        if (
+            not word
+            or _is_call(word)
+            or re.match(r"""[(\[{<=|"'`]|/[/*^\\\[(]|[&*!][A-Za-z_&\[(!]+\W*$|-?[\d.]{1,5}\W*$""", word)
+        ):
             return []
         value = re.split(r"""["'`](?![^\W_])|\\n|</|[;,)}\]]+$""", word)[0]
         if value != word or is_tight or not _LINE_END.match(self._text, start + len(word)):
             if sign == ":" and self._before.endswith("  ") and (phrase := self._phrase(start)):
                 return phrase
             # With more on the line, it is code or prose unless the word is like no name.
-            is_odd = re.fullmatch(r"[\w+/@!#%^*~=-]{8,}", value) and not is_wordy(value)
+            is_odd = re.fullmatch(r"[\w+/@!#%^*~=-]{8,}", value) and (
+                not is_wordy(value)
+                or (re.fullmatch(r"[a-z]{15,}|[A-Za-z][a-z]+\d{2,}", value) and not self._is_in(value))
+            )
             return self._literal(start, start + len(value)) if is_odd else []
         if _is_reference(value) and self._is_code(value, sign):
             return []
@@ -216,7 +224,7 @@ class _Key:
 
     def _is_code(self, reference: str, sign: str) -> bool:
         """For a value that could be a variable or a type, alone at the end of its line."""
-        if not re.fullmatch(r"\w+", reference) or self._is_named_alike(reference) or sign not in (":", "="):
+        if not re.fullmatch(r"[\w.]+", reference) or self._is_named_alike(reference) or sign not in (":", "="):
             return True
         if sign == ":":
             is_type = re.fullmatch(r"(?:[A-Z][a-z]*)*(?:Str|String|Token|Key|Auth|Type|Bytes|Credentials)", reference)
@@ -227,13 +235,18 @@ class _Key:
         is_inner = self._before.endswith(("  ", "\t\t", "@", "$", ">")) or re.match(r"(?:self|this)\.", self._name)
         is_declared = re.search(r"[A-Za-z,] $", self._before)
         is_name = what_it_says(reference) and len(words_of(reference)) > 1
-        return bool(is_name or ((is_inner or is_declared) and not is_distinctive(reference)))
+        return bool((is_inner or is_declared) and (is_name or not is_distinctive(reference)))
 
     def _is_named_alike(self, reference: str) -> bool:
-        if "." in reference and not self._name.isupper():
-            return True
+        owner, _, member = reference.rpartition(".")
+        if owner:
+            is_alike = what_it_says(member) or self._is_in(member) or member.isupper()
+            return bool(is_alike or _OWNERS.match(reference) or "." not in owner)
         words = set(words_of(reference))
         return words <= _QUALIFIERS.union(words_of(self._name))
+
+    def _is_in(self, value: str) -> bool:
+        return not set(words_of(self._name)).isdisjoint(words_of(value[:200]))
 
     def _bare(self, start: int) -> str:
         found = _BARE.match(self._text, start)
@@ -241,7 +254,9 @@ class _Key:
 
     def _literal(self, start: int, end: int, *, is_typed: bool = False) -> list[Span]:
         value = self._text[start:end]
-        if not could_be_secret(self._name, value):
+        # Translations are tables, and seldom assignments.
+        is_assigned = self._says is Says.SECRET and re.search(r"""= ?["']$""", self._text[self._end : start][-3:])
+        if not could_be_secret(self._name, value, may_be_caption=not is_assigned or self._is_in(value)):
             return []
         if end - start == 300:
             end = _BARE_TO_ITS_END.match(self._text, end).end()  # type: ignore[union-attr]

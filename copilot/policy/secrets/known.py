@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterable, Iterator
+from functools import lru_cache
 from typing import NamedTuple
 from urllib.parse import quote, quote_plus
 
@@ -81,6 +82,7 @@ class Known:
             done = cut.end()
 
 
+@lru_cache(maxsize=8192)
 def _spellings(secret: str) -> set[str]:
     """As it is, inside an address or JSON, and as its bytes read to a program that expects another encoding."""
     try:

@@ -18,13 +18,20 @@ class Says(IntEnum):
 CUES = ("pass", "pw", "psk", "secret", "token", "key", "auth", "cred", "salt", "pepper", "dsn", "_pat", "hook")
 
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+")
-_PASSWORD = re.compile(r"\w*(?:passw(?:or)?d|passphrase|secret)|(?:db|require|store|key|ssh|root|admin|user)pass|psk")
+_PASSWORD = re.compile(
+    r"\w*(?:passw(?:or)?d|passphrase|secret)|\w+pwd|(?:db|require|store|key|ssh|root|admin|user)pass|psk"
+)
 _KINDS_OF_KEY = frozenset(
     "api secret private priv access signing encryption master license licence auth account shared hmac jwt".split()
 )
 _KINDS_OF_TOKEN = frozenset("api secret private access auth refresh bearer bot oauth admin personal".split())
 # What follows the telling word and leaves its meaning alone, as in SECRET_KEY_BASE.
-_ENDINGS = frozenset("base b value hex plain prod production dev staging test live old new confirmation".split())
+_ENDINGS = frozenset("base b value data hex plain prod production dev staging test live old new confirmation".split())
+# After the telling word, these make it something about the secret.
+_ATTRIBUTES = frozenset(
+    """file path dir url uri endpoint name id type header field param prefix length size policy regex pattern format
+    method algorithm backend provider store mode error message label version""".split()
+)
 # Before `key` or `token`, these make it part of a data structure, a keyboard or a grammar.
 _STRUCTURAL = frozenset(
     """public pub publishable primary foreign unique sort partition cache storage index lookup map hash object row
@@ -54,7 +61,7 @@ def words_of(name: str) -> list[str]:
 
 @lru_cache(maxsize=4096)
 def what_it_says(name: str) -> Says:
-    """The last word decides: `db_password` holds one, and `password_file` does not."""
+    """Mostly the last word decides: `db_password` holds one, and `password_file` does not."""
     words = [word for word in words_of(name) if not word.isdigit()]
     while len(words) > 1 and words[-1] in _ENDINGS:
         words.pop()
@@ -62,6 +69,11 @@ def what_it_says(name: str) -> Says:
         return Says.NOTHING
     *before, last = words
     says = _last_word_says(last, before[-1] if before else "")
+    if not says and last not in _ATTRIBUTES:
+        # As in API_KEY_STRIPE, where the rest says whose it is.
+        earlier = max(map(_last_word_says, before, ["", *before]), default=Says.NOTHING)
+        is_setting = earlier is Says.SECRET and name.isupper()
+        says = Says.PERHAPS if is_setting else Says.LITTLE if earlier > Says.LITTLE else Says.NOTHING
     if name in ("PWD", "PW", "NOPASSWD") or name.endswith("_pat"):
         return min(says, Says.LITTLE)
     # A `reset_token` is one all the same.

@@ -40,6 +40,9 @@ _PLACED = {
         r"""(?i)\b(?:bearer|authorization["']?[:=,]\s{0,3}["']?(?:basic|token))[ \t]{1,3}"""
         r"(?![a-z][a-z-]{0,13}\b(?![\w.~+/=-]))([\w.~+/=-]{12,})"
     ),
+    "auth login credential": (
+        r"""(?i)(?:auth=|auth|\.login|credentials?)\(["'][^"'\n]{1,80}["'], ?["']([^"'\n]{3,200})["']\)"""
+    ),
     "identified": r"""(?i)\bidentified (?:with \w{1,40} )?by ["']([^"'\n]{1,200})["']""",
     "-stdin --with-token": rf"\b(?:echo|printf)(?: -n)? {_ARGUMENT} ?\|[^\n|]{{0,200}}(?:password-stdin|with-token)",
     # Wi-Fi passwords, as firmware logs them and as its source holds them.

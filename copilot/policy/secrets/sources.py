@@ -29,6 +29,12 @@ _ENV_VALUE = re.compile(r"""=(?<=[A-Z\d]=)(?:"([^"\n]{6,300})"|'([^'\n]{6,300})'
 _ENV_NAME = re.compile(r"(?:^[ +-]?|[:\t]|\) |\d-)(?:# ?)?(?:export )?([A-Z][A-Z\d_]{1,60})\Z", re.M)
 
 
+def survey_ahead(root: Path) -> None:
+    """Begin on a repository that a request is likely to come from, so that the first one need not wait."""
+    if os.path.exists(root / ".git") and not (tree := tree_of(root)).has_finished_once:
+        tree.start({})
+
+
 class Sources:
     """Adds to `known` what is found in the folders of one request."""
 

@@ -7,7 +7,6 @@ import os
 import re
 import subprocess
 import threading
-import time
 from collections.abc import Mapping
 from contextlib import suppress
 from functools import lru_cache
@@ -15,7 +14,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from copilot.core.files import MAX_TEXT_BYTES
-from copilot.policy.secrets.files import CUES, holds_secrets, secrets_in_bytes, secrets_of
+from copilot.policy.secrets.files import CUES, holds_secrets, is_at_rest, secrets_in_bytes, secrets_of
 from copilot.policy.secrets.known import Secret
 
 # Other people's code. Its files are still read when a text names them.
@@ -24,8 +23,6 @@ _NOT_ENTERED = frozenset(
 )
 _MOST_FOLDERS = 200_000
 _FEW_FOLDERS = 1000
-# A folder can change again without its time changing, within one tick of the file system's clock.
-_TICK_NS = 2 * 10**9
 _GIT_TIMEOUT_S = 120
 _MOST_VERSIONS = 5000
 
@@ -114,7 +111,7 @@ def _list(folder: str) -> _Listing:
                     folders.append(entry.path)
             elif holds_secrets(entry.name) or (is_for_secrets and re.fullmatch(r"[a-z\d_-]+(\.txt)?", entry.name)):
                 files.append(entry.path)
-    return _Listing(changed_ns if time.time_ns() - changed_ns > _TICK_NS else 0, tuple(folders), tuple(files))
+    return _Listing(changed_ns if is_at_rest(changed_ns) else 0, tuple(folders), tuple(files))
 
 
 class History(Survey):

@@ -90,7 +90,7 @@ def is_distinctive(value: str) -> bool:
     return bool(is_mixed or re.fullmatch(r"[a-z]{15,}", value)) or is_generated(value)
 
 
-def could_be_secret(name: str, value: str) -> bool:
+def could_be_secret(name: str, value: str, *, may_be_caption: bool) -> bool:
     """For a literal that is given to this name."""
     says = what_it_says(name)
     if len(value) < 3 or stands_in(value) or is_path(value) or not re.search(r"[^\W_]", value):
@@ -99,7 +99,7 @@ def could_be_secret(name: str, value: str) -> bool:
         return name.lower().endswith(("webhook", "dsn")) and any(map(is_generated, re.split(r"[/@:?=]", value)))
     if is_generated(value):
         return says > Says.LITTLE or (says is Says.LITTLE and len(value) >= 16)
-    if says <= Says.LITTLE or _names_something(name, value) or _is_caption(name, value):
+    if says <= Says.LITTLE or _names_something(name, value) or (may_be_caption and _is_caption(name, value)):
         return False
     if says is Says.SECRET:
         return not re.fullmatch(r"[~^<>=]*\d+(\.[\dx]+){2}", value)
