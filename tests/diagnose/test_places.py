@@ -81,6 +81,11 @@ def test_a_signal_outweighs_what_was_logged_before_it(read, log, exit_code):
     assert (cause.kind, cause.message, cause.stack) == (Kind.CRASH, "Segmentation fault", ())
 
 
+def test_a_crash_after_failed_checks_is_a_problem_too(read):
+    found = read("12 is_empty(list) - FAILmake: *** [Makefile:3: test] Segmentation fault\n", [])
+    assert [problem.message for problem in found] == ["12 is_empty(list) - FAIL", "Segmentation fault"]
+
+
 def test_a_failed_comparison_gives_its_values(read):
     log = "thread 'a' panicked at a.rs:2:1:\nassertion `left == right` failed\n  left: 1\n right: 2\n"
     assert read(log, ["a.rs"])[0].message == "assertion `left == right` failed (left: 1, right: 2)"

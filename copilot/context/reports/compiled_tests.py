@@ -91,7 +91,7 @@ def surefire(log: Log, at: int, match: re.Match[str]) -> Iterator[Report]:
     yield _on_the_jvm(log, "maven", span, test)
 
 
-@opens_with(r"(?P<test>[^\s>].* > .+) FAILED$")
+@opens_with(r"(?=.* FAILED$)(?P<test>[^\s>].* > .+) FAILED$")
 def gradle_test(log: Log, at: int, match: re.Match[str]) -> Iterator[Report]:
     yield _on_the_jvm(log, "gradle", log.while_it_is(at, re.compile(r"\s+\S|$")), match["test"])
 

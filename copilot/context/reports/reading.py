@@ -96,7 +96,9 @@ def _without_restatements(found: list[Report]) -> list[Report]:
     detailed = [report for report in found if report.rank is Rank.REPORTED]
     tested = {report.test for report in detailed if report.test}
     has_tests = any(report.kind is Kind.TEST or report.test for report in detailed)
-    has_crash = any(report.rank < Rank.SIGNALLED and report.kind is not Kind.BUILD for report in found)
+    has_crash = any(
+        report.rank < Rank.SIGNALLED and (report.kind is Kind.CRASH or report.tool == "assert") for report in found
+    )
     has_named = any(report.rank is Rank.NAMED and report.test for report in found)
 
     def is_restated(report: Report) -> bool:
@@ -105,7 +107,7 @@ def _without_restatements(found: list[Report]) -> list[Report]:
         if report.rank is Rank.NAMED:
             return has_tests or (not report.test and (has_named or bool(detailed)))
         if report.rank is Rank.SIGNALLED:
-            return has_crash and not has_named
+            return has_crash
         return report.rank is Rank.GUESSED and bool(detailed)
 
     return [
