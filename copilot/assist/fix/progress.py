@@ -4,6 +4,7 @@ import difflib
 import re
 
 from copilot.assist.fix.beyond_reach import invents
+from copilot.assist.fix.diagnose.log import problems
 from copilot.assist.fix.diagnostics import diagnostics, plainly_quoted
 from copilot.assist.fix.fix import Fix
 from copilot.assist.fix.references import references
@@ -125,7 +126,9 @@ def _first_place(situation: Situation) -> str:
 
 
 def _count(situation: Situation, signature: str) -> int:
-    return plainly_quoted(re.sub(r"\d+", "0", situation.failure.output or "")).count(plainly_quoted(signature))
+    printed = plainly_quoted(re.sub(r"\d+", "0", situation.failure.output or "")).count(plainly_quoted(signature))
+    # The headline of a linter's table or a formatter's list is put together, and is no line of the log.
+    return printed or sum(re.sub(r"\d+", "0", problem.message) in signature for problem in problems(situation))
 
 
 def _failures(situation: Situation) -> int:

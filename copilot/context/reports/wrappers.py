@@ -4,7 +4,8 @@ import re
 from itertools import compress
 
 LONGEST_LINE = 600
-MOST_LINES = 30_000
+# As many as the longest log that is kept has, unless its lines are nearly empty.
+MOST_LINES = 66_000
 _AROUND_A_SIGN = (5, 40)
 _SIGN = re.compile(r"rror|ERROR|FAIL|not ok|Traceback|panic|undefined ref|Failure|[✖●]|____")
 _SPINNER = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏"
