@@ -44,8 +44,10 @@ class GitView:
 
     def _top_of(self, folder: Path) -> Path:
         """A submodule, or a repository inside the workspace, answers for its own folders."""
-        inside = (above for above in folder.parents if above.is_relative_to(self._root))
-        return next((above for above in inside if os.path.lexists(above / ".git")), self._root)
+        above, root = os.path.dirname(folder), str(self._root)
+        while len(above) > len(root) and not os.path.lexists(f"{above}/.git"):
+            above = os.path.dirname(above)
+        return Path(above) if len(above) > len(root) else self._root
 
     def _tracked_in(self, top: Path) -> list[bytes] | None:
         if top not in self._tracked:

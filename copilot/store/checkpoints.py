@@ -147,11 +147,14 @@ class Checkpoints:
         return False
 
     def read(self, state: FileState) -> bytes:
-        return (self._blobs / state.content).read_bytes()
+        return self.copy_of(state).read_bytes()
+
+    def copy_of(self, state: FileState) -> Path:
+        return self._blobs / state.content
 
     def size_of(self, state: FileState) -> int:
         with suppress(OSError):
-            return (self._blobs / state.content).stat().st_size if state.kind == "file" else 0
+            return self.copy_of(state).stat().st_size if state.kind == "file" else 0
         return 0
 
     def discard_except(self, wanted: set[str], older_than_s: float) -> None:

@@ -96,7 +96,7 @@ class Journal:
 
     def expect(self, names: Iterable[str]) -> None:
         """Paths that the commands to come wrote when they were rehearsed."""
-        self._expected = list(names)
+        self._expected = [name.rstrip("/") for name in names]
 
     @asynccontextmanager
     async def as_one_step(self) -> AsyncIterator[None]:

@@ -225,7 +225,7 @@ class Ladder:
             if not await self._still_holds(found, plan):
                 return True
             self._offered.update(part.identity for part in found.parts)
-            journal.expect(found.trial.effects.names if found.trial else ())
+            journal.expect(found.trial.effects.names)
             before, is_on_trial = journal.mark(), bool(fix.edit) or not found.is_trusted
             repository = await asyncio.to_thread(GitSnapshot.before, self._session.situation(self._failure), fix)
             try:

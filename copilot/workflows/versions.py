@@ -8,6 +8,7 @@ from pathlib import Path
 from copilot.config.paths import Paths
 from copilot.core.errors import CopilotError
 from copilot.core.outcome import Outcome
+from copilot.core.products import is_compiled
 from copilot.core.text import shorten, table
 from copilot.core.workspace import Workspace
 from copilot.store.checkpoints import Checkpoints
@@ -25,7 +26,11 @@ def listing(paths: Paths, cwd: Path, files: Sequence[str] = ()) -> Outcome:
     found = [
         version
         for checkpoints, version in _versions(paths, cwd)
-        if not places or is_among(checkpoints.workspace.root / version.name, places)
+        if (
+            is_among(checkpoints.workspace.root / version.name, places)
+            if places
+            else _may_be_typed(checkpoints, version)
+        )
     ]
     times = [datetime.fromtimestamp(version.replaced_ns // 10**9).astimezone() for version in found]
     entries = [
@@ -65,6 +70,11 @@ def bring_back(paths: Paths, cwd: Path, version_id: str) -> Outcome:
         hint="`shco undo --list` shows those that are kept.",
         code="no_such_version",
     )
+
+
+def _may_be_typed(checkpoints: Checkpoints, version: Version) -> bool:
+    """What a build made is listed only when it is named, or it would bury the rest."""
+    return version.state.kind == "file" and not is_compiled(checkpoints.copy_of(version.state))
 
 
 def _versions(paths: Paths, cwd: Path) -> list[tuple[Checkpoints, Version]]:
