@@ -22,6 +22,8 @@ class Footprint:
     named: list[str] = field(default_factory=list)
     # It runs something that may write anywhere, such as a script or a build.
     is_open: bool = True
+    # It may wait or work at something else, so that a file which it names can be saved meanwhile too.
+    may_linger: bool = True
     runs_git: bool = False
     began_ns: int = 0
     ended_ns: int = 0
@@ -69,7 +71,7 @@ def _wrote(footprint: Footprint, path: Path, *, is_named: bool) -> bool:
         return False
     if is_product(path) or (is_named and footprint.began_or_ended_at(changed_ns)):
         return True
-    return footprint.is_brief and footprint.was_running_at(changed_ns)
+    return (footprint.is_brief or not footprint.may_linger) and footprint.was_running_at(changed_ns)
 
 
 def _is_folder(state: FileState | None) -> bool:

@@ -15,6 +15,7 @@ _WRITE_ONLY_WHAT_THEY_NAME = frozenset(
     ": [ cat cd chmod cp echo exit false grep head ln ls mkdir mv printf read rm rmdir sed seq sleep tail tee test"
     " touch true truncate wait".split()
 )
+_MAY_WAIT = frozenset("cat read sleep tail tee wait".split())
 _MANIFESTS = {
     **dict.fromkeys(("npm", "pnpm", "yarn", "bun"), "package.json"),
     **dict.fromkeys(("uv", "poetry"), "pyproject.toml"),
@@ -57,4 +58,6 @@ def footprint_of(command: str, scope: Scope) -> Footprint:
     paths = {Path(spell(path)) for path in written if path for spell in (os.path.normpath, os.path.realpath)}
     workspace = scope.workspace
     named = sorted(workspace.label(path) for path in paths if workspace.contains(path) and path != workspace.root)
-    return Footprint(named, is_open or None in written, runs_git)
+    is_open |= None in written
+    waits = line.loops or any(part.command.words[0].text in _MAY_WAIT for part in found)
+    return Footprint(named, is_open, may_linger=is_open or waits, runs_git=runs_git)

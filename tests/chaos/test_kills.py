@@ -12,6 +12,7 @@ from copilot.cli.launch import running_pid
 from copilot.llm.embedded.convert import convert
 from copilot.sandbox.stage import Stage, sweep
 from tests.llm.tiny_model import checkpoint
+from tests.support.hardships import said
 from tests.support.kills import Scene
 from tests.support.migrating_model import FINAL
 from tests.support.processes import wait_until_ended
@@ -39,7 +40,7 @@ def test_a_task_killed_in_mid_command_is_undone_whole(machine, victim, shell_nam
             scene.resume()
             assert scene.files()["notes.txt"] == FINAL
         machine.write({"later.txt": "the user's own"})
-        assert "later.txt" not in scene.shell.run("shco undo")
+        assert "later.txt" not in said(scene.shell, "shco undo")
         (machine.project / "later.txt").unlink()
         assert scene.is_as_it_was()
 

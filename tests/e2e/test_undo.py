@@ -11,9 +11,9 @@ def tool(name, **arguments):
 
 
 def test_it_asks_about_saves_during_a_step_and_keeps_what_it_replaces(machine):
-    machine.write({"Makefile": "", "notes.txt": "old\n"})
+    machine.write({"Makefile": "", "notes.txt": "old\n", "old.txt": ""})
     shell = machine.shell("zsh")
-    shell.enter(tool("run_shell", command="touch ../begun; until [ -e ../saved ]; do sleep 0.05; done; echo run >made"))
+    shell.enter(tool("run_shell", command="touch ../begun; until [ -e ../saved ]; do sleep 0.05; done; rm old.txt"))
     wait_until((machine.project.parent / "begun").exists)
     machine.write({"notes.txt": "saved\n", "draft.txt": "saved\n", "../saved": ""})
     shell.wait_for_prompt()
@@ -21,7 +21,7 @@ def test_it_asks_about_saves_during_a_step_and_keeps_what_it_replaces(machine):
     shell.enter("shco undo")
     shell.wait_for("Take back 2 files too? [y/N]")
     shell.press("Enter")
-    shell.wait_for("removed made")
+    shell.wait_for("restored old.txt")
     shell.wait_for_prompt()
     assert (machine.read("notes.txt"), machine.read("draft.txt")) == ("saved\n", "saved\n")
 
