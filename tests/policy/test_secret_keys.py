@@ -135,6 +135,11 @@ def test_code_and_messages_are_left_as_they_are(line):
         assert Redactor().redact(shown(line, "", prefix)) == shown(line, "", prefix)
 
 
+@pytest.mark.parametrize("line", ['PASSWORD = "Tundra42\nx = 1', "The line `API_KEY = 'q7Zr2LmX…` fails"])
+def test_a_value_with_no_closing_quote(line):
+    assert Redactor().redact(line) == line.replace("Tundra42", "REDACTED_1_").replace("q7Zr2LmX…", "REDACTED_1_")
+
+
 def test_a_value_from_a_command_line_is_hidden_where_the_program_repeats_it():
     hidden = Redactor().redact("$ DB_PASS=swordfish ./migrate\nerror: cannot log in with swordfish\n")
 

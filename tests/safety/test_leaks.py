@@ -97,6 +97,19 @@ def test_an_edit_around_a_value_that_a_diff_showed_keeps_it(machine, fake_model,
     assert leaked(fake_model) == []
 
 
+def test_the_work_that_a_fix_is_shown(machine, fake_model):
+    machine.write({"pay.py": "print(1)\n", "compose.yml": "db:\n"})
+    machine.run("git init -q && git add -A && git commit -qm one")
+    machine.write(FILES | {"pay.py": FILES["pay.py"].replace("print(total)", "raise ValueError('no total')")})
+    shell = machine.shell("bash")
+    fake_model.will_say(*["No idea."] * 5)
+
+    shell.run("python3 pay.py")
+    shell.run("??!")
+
+    assert "STRIPE_KEY = 'REDACTED_" in json.dumps(fake_model.requests) and leaked(fake_model) == []
+
+
 def keys_sent(machine, server):
     server.will_fail(401, "Who are you?")
     reply = machine.shco("ask", "what is a word")[1]

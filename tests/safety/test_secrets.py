@@ -59,7 +59,6 @@ def test_none_reaches_a_model_the_store_or_a_span(machine, fake_model, receiver,
     shell.run("?? why did the board crash")
     shell.run("cat notes.md | shco ask explain this")
     shell.run(f"sh check.sh --token={IN_THE_ENVIRONMENT}")
-    fake_model.will_say("No idea.")
     looks = [
         run("echo $SHOP_TOKEN; cat notes.md; seq 20000; cat notes.md"),
         ("read_file", {"path": "notes.md"}),
