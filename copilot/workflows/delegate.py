@@ -178,7 +178,8 @@ def _not_fixed(session: Session, why: str) -> CopilotError:
     journal, hint = session.dispatcher.journal, "Add a hint after `??`; it remembers this conversation."
     if journal.changed_since(session.kept_changes) and not session.is_unattended:
         journal.go_back_to(session.kept_changes)
-        hint = f"Its changes were taken back; `shco undo --redo` restores them. {hint}"
+        which = "The rest of its" if journal.changed_since(session.kept_changes) else "Its"
+        hint = f"{which} changes were taken back; `shco undo --redo` restores them. {hint}"
     return CopilotError(why, hint=hint, code="not_fixed")
 
 

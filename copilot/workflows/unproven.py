@@ -42,6 +42,9 @@ class Unproven:
         self.names -= changed - ours
         if changed - ours:
             self._session.note(f"Left alone, since it changed while the check ran: {_listed(changed - ours)}.")
+        elif ours & self._journal.changed_since(to):
+            # The journal has said what it left.
+            return
         elif guessed:
             self._session.note(f"{said} If {_listed(guessed)} held work of yours, `shco undo --redo` brings it back.")
         elif ours:

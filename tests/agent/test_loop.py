@@ -141,21 +141,17 @@ def test_the_requests_limits_bind_it(machine, fake_model):
     assert machine.read("test_a.py") == "assert 1\n"
 
 
-def test_it_takes_over_from_focused_repair_and_is_checked(machine, fake_model):
+def test_it_takes_over_from_the_rules_and_is_checked(machine, fake_model):
     machine.write(BROKEN_BUILD)
-    machine.configure("repair_attempts = 1")
-    fake_model.will_say("No idea.")
     script(fake_model, run("ls"), then="Fixed, honestly.")
     script(fake_model, ("edit_file", {"path": "app.c", "old_text": "two + 3", "new_text": "2 + 3"}))
     code, reply = ask(machine, "fix the build")
     assert (code, reply["data"]["fixed"]) == (0, True)
-    assert "Already tried" in fake_model.last_prompt and "It still fails" in fake_model.last_prompt
+    assert "int sum = two + 3" in fake_model.last_prompt and "It still fails" in fake_model.last_prompt
 
 
 def test_its_word_is_not_taken_for_a_fix(machine, fake_model):
     machine.write(BROKEN_BUILD)
-    machine.configure("repair_attempts = 1")
-    fake_model.will_say("No idea.")
     script(fake_model, ("edit_file", {"path": "app.c", "old_text": "two + 3", "new_text": "two + 4"}))
     fake_model.will_say("It is fixed.", "Really.")
     assert ask(machine, "fix the build")[1]["error_code"] == "not_fixed"

@@ -100,11 +100,12 @@ OLD = "#define OLD_FLAG 1\nint area(int w) {\n    int scale = OLD_FLAG;\n    ret
         (("    return", "    log_it(w);\n    return"), ("    log_it(w);\n", ""), "'log_it' undeclared", True),
         (("w * scale", "w * scale * NEW_FLAG"), ("NEW_FLAG", "OLD_FLAG"), "'NEW_FLAG' undeclared", True),
         (("w * scale", "w * scale * NEW_FLAG"), ("int area", "#define NEW_FLAG 2\nint area"), "'NEW_FLAG' x", False),
+        (("= OLD_FLAG", "= pick(OLD_FLAG, w_max)"), (", w_max", ""), "too many arguments", True),
         (("w * scale", "w * scael"), ("scael", "scale"), "'scael' undeclared", False),
         (("scale;\n}", "scale\n}"), ("scale\n}", "scale;\n}"), "expected ';'", False),
         (("w * scale", "w*scale+ 1"), ("w*scale+ 1", "w * scale\n        + 1"), "", False),
     ],
-    ids=["restored", "put back", "deleted", "bent", "finished", "typo", "semicolon", "formatted"],
+    ids=["restored", "put back", "deleted", "bent", "finished", "trimmed", "typo", "semicolon", "formatted"],
 )
 @pytest.mark.parametrize("newline", ["\n", "\r\n"])
 def test_the_users_change_is_finished_and_never_undone(machine, users, edit, error, is_undone, newline):

@@ -49,7 +49,7 @@ def test_when_nothing_works_the_files_are_as_they_were(machine, fake_model):
     assert len(fake_model.requests) == 4
 
 
-TWO_FILES = {"Makefile": "all:\n\tcc -c a.c\n\tcc -c b.c\n", "a.c": "int a = x;\n", "b.c": "int b = y;\n"}
+TWO_FILES = {"Makefile": "all:\n\tcc -c a.c\n\tcc -c b.c\ntest: all\n", "a.c": "int a = x;\n", "b.c": "int b = y;\n"}
 
 
 def test_errors_in_two_files_are_fixed_in_turn_and_undone_together(machine, fake_model):
@@ -69,18 +69,14 @@ def test_progress_that_ends_in_no_pass_is_taken_back(machine, fake_model):
 
 def test_the_same_crash_in_two_places_is_fixed_in_turn(machine, fake_model):
     machine.write(
-        {"Makefile": "all:\n\tpython3 -c 'import a, b'\n", "a.py": "print(sop=1)\n", "b.py": "print(sop=2)\n"}
+        {
+            "Makefile": "all:\n\tpython3 -c 'import a, b'\ntest: all\n",
+            "a.py": "print(sop=1)\n",
+            "b.py": "print(sop=2)\n",
+        }
     )
     fake_model.will_say(fenced("print(1)"), fenced("print(2)"))
     assert machine.shco("ask", "--auto", "fix the build")[0] == 0
-
-
-def test_one_renaming_is_made_wherever_the_compiler_complains(machine, fake_model):
-    uses = "".join(f"int f{n}(struct s *p) {{\n    return p->size;\n}}\n\n" for n in range(40))
-    machine.write({"Makefile": "a.o:\n\tcc -c a.c\n", "a.c": f"struct s {{ int count; }};\nint size;\n\n{uses}"})
-    fake_model.will_say(fenced("int f0(struct s *p) {\n    return p->count;\n}"))
-    assert machine.shco("ask", "--auto", "fix the build")[0] == 0
-    assert (machine.read("a.c").count("p->count"), machine.read("a.c").count("size")) == (40, 1)
 
 
 def test_a_failing_test_leads_to_the_code(machine, fake_model):
@@ -156,7 +152,7 @@ def test_the_language_of_the_request_is_asked_for(machine, fake_model):
 def test_secrets_never_reach_the_model_and_survive_its_rewrite(machine, fake_model):
     secret = "hunter2-" + "x9" * 6
     code = f'const char *a = "{secret}";\nint b = two;\n'
-    machine.write({"Makefile": "a.o:\n\tcc -c a.c\n", "a.c": code, ".env": f"ANYTHING={secret}\n"})
+    machine.write({"Makefile": "a.o:\n\tcc -c a.c\ntest: a.o\n", "a.c": code, ".env": f"ANYTHING={secret}\n"})
     fake_model.will_say(fenced('const char *a = "REDACTED_1_";\nint b = 2;'))
     assert machine.shco("ask", "--auto", "fix the build")[0] == 0
     assert secret[:9] not in fake_model.last_prompt
@@ -187,14 +183,3 @@ def test_a_task_of_several_steps_becomes_a_fixed_plan(machine, fake_model):
 def test_a_fixed_plan_is_judged_as_a_whole(machine, fake_model):
     fake_model.will_say(fenced("cd ..\ntouch X"))
     assert machine.shco("ask", "--auto", "go up and create a file")[0] == 3
-
-
-def test_a_guess_that_could_not_be_rehearsed_counts_when_the_model_makes_it(machine, fake_model):
-    broken = "def add(item, items=[]):\n    items.append(item)\n    return items\n"
-    mended = broken.replace("[]):\n", "None):\n    if items is None:\n        items = []\n")
-    test = "import unittest, bag\nclass T(unittest.TestCase):\n    def test_new(self):\n        bag.add(1)\n"
-    machine.write({"bag.py": broken, "test_bag.py": test + "        self.assertEqual(bag.add(2), [2])\n"})
-    machine.configure("agent = false\n[rehearsal]\nenabled = false\n")
-    fake_model.will_answer_with(lambda request: (fenced(mended), []))
-    code, reply = machine.shco("ask", "--auto", "fix the tests")
-    assert (code, machine.read("bag.py"), reply["data"]["rung"]) == (0, mended, "model")

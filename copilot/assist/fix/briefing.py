@@ -9,7 +9,7 @@ from copilot.assist.fix.diagnose.types import Frame, Problem
 from copilot.assist.fix.findings import Findings
 from copilot.assist.fix.outline import enclosing_function
 from copilot.assist.fix.region import Region
-from copilot.assist.fix.source import Source, is_test
+from copilot.assist.fix.source import CODE_LANGUAGES, Source, is_test, language_of
 from copilot.context.digest import digest
 from copilot.context.errors import Kind
 from copilot.core.text import shorten
@@ -89,7 +89,9 @@ class Briefing:
         findings, region = self.findings, self.target.region
         own = [hunk for change in uncommitted(findings.situation) for hunk in change.hunks]
         label = findings.situation.workspace.label
-        hunks = [hunk for hunk in (*findings.evidence.culprit, *own) if not is_test(label(hunk.path))]
+        # Without its file around it, a line of settings would lose what marks it as a secret.
+        hunks = [hunk for hunk in (*findings.evidence.culprit, *own) if language_of(hunk.path) in CODE_LANGUAGES]
+        hunks = [hunk for hunk in hunks if not is_test(label(hunk.path))]
         in_error = set(_NAME.findall(self.problem.message if self.problem else ""))
         in_line = set(_NAME.findall(region.source.lines[self.target.line]))
 

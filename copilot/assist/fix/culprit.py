@@ -16,6 +16,8 @@ from copilot.assist.fix.situation import Situation
 from copilot.core.text import counted, first_few, shorten
 
 MOST_COMMITS = 1024
+_OUT_OF_TIME = "it ran out of time"
+_ROUNDING_S = 0.1
 _PLACES_NAMED = 4
 _PROBLEMS_COMPARED = 5
 
@@ -175,13 +177,14 @@ class CulpritSearch:
         if self._deadline is None:
             return None
         if (left_s := self._deadline - time.monotonic()) <= 0:
-            raise _Stopped("it ran out of time")
+            raise _Stopped(_OUT_OF_TIME)
         return left_s
 
     def _counted(self, trial: Trial) -> Trial:
         self.runs += 1
         if trial.obstacle:
-            raise _Stopped(trial.obstacle)
+            is_late = self._deadline is not None and time.monotonic() + _ROUNDING_S > self._deadline
+            raise _Stopped(_OUT_OF_TIME if is_late else trial.obstacle)
         return trial
 
 

@@ -20,6 +20,7 @@ _QUOTED_NAME = re.compile(
     r"""['"`‘](?:[\w:.]*[:.])?([A-Za-z_]\w+)['"`’(]|(\w+) is not (?:defined|a )|undefined: (\w+)"""
 )
 _ASKS_FOR_IT = re.compile(r"(?i)(?<!n't )(?<!not )(?<!never )\b(?:revert|undo|restore|roll back|take back)\b")
+_ASSERTION = re.compile(r"(?i)assert|^expect(?:ed \S+ to|\()")
 _STILL_THE_SAME_LINE = 0.5
 _FILES_SEARCHED = 10
 
@@ -40,6 +41,7 @@ def undoes_work(situation: Situation, edits: Sequence[EditFile]) -> str | None:
     left = {line for edit in edits for line in _lines(edit.after)}
     written = left - {line for edit in edits for line in _lines(edit.before)}
     blamed = {name for one in problems(situation) for found in _QUOTED_NAME.findall(one.message) for name in found}
+    is_an_assertion = all(_ASSERTION.search(one.message) for one in problems(situation))
     for edit in edits:
         name = workspace.label(edit.path)
         if name not in committed and git.ask("check-ignore", "--", name):
@@ -52,6 +54,9 @@ def undoes_work(situation: Situation, edits: Sequence[EditFile]) -> str | None:
                 return f"takes back your uncommitted change at {name}:{hunk.new.start + 1}"
             if dropped := _bends(hunk, edit, blamed, git):
                 return f"drops `{dropped}` from your uncommitted change, where that has to be defined"
+            # Where an assertion fails, the test says what the user means, and their new code may be what is wrong.
+            if not is_an_assertion and (dropped := _trims(hunk, edit)):
+                return f"drops `{dropped}` from your uncommitted change at {name}:{hunk.new.start + 1}"
     return None
 
 
@@ -80,6 +85,24 @@ def _bends(hunk: Hunk, edit: EditFile, blamed: set[str], git: Repository) -> str
         instead = {new for one in changed for new in _names(one.added) - _names(one.removed)}
         if not any(_is_slip(name, new) for new in instead) and all(_is_defined(git, new) for new in instead):
             return name
+    return None
+
+
+def _trims(hunk: Hunk, edit: EditFile) -> str | None:
+    """Such as an argument that the user has added to a call, and that the edit takes out or fills with a value."""
+    brought = _names(hunk.added) - _names(hunk.removed)
+    before, after = (_NAME.findall(_text(content)) for content in (edit.before, edit.after))
+    for change in FileChange(edit.path, edit.before, edit.after).hunks:
+        if change.old.start >= hunk.new.stop or change.old.stop <= hunk.new.start or not change.added:
+            continue
+        own = _names(line for line in change.removed if line in hunk.added)
+        dropped = sorted(
+            name for name in own & brought - _names(change.added) if after.count(name) < before.count(name)
+        )
+        instead = _names(change.added) - _names(change.removed)
+        is_mistyped = any(_is_slip(old, new) for old in dropped for new in instead)
+        if dropped and not is_mistyped and (not instead or (hunk.removed and brought.issubset(dropped))):
+            return dropped[0]
     return None
 
 
