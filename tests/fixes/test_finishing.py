@@ -86,8 +86,14 @@ FINISHED = {
     "python class of the standard library": (
         "python3 a.py",
         {"a.py": "import random\n"},
-        "echo 'Random(1)' >> a.py",
+        "echo 'def f() -> Random: pass' >> a.py",
         ["+from random import Random"],
+    ),
+    "python old name taken for something else": (
+        "python3 a.py",
+        {"a.py": "class Enum:\n    pass\n"},
+        "sed -i s/Enum/Choice/ a.py; echo 'class Colour(Enum): RED = 1' >> a.py",
+        ["+from enum import Enum", "!Colour(Choice)"],
     ),
     "python name passed on": (
         "python3 a.py",
@@ -117,6 +123,12 @@ FINISHED = {
     "c prototype renamed": (CC, C, "sed -i s/area/surface/ b.h", ["+int surface(int side)\n", "return surface("]),
     "c macro renamed": (CC, C, "sed -i s/MOST/LIMIT/ b.h", ["side * LIMIT"]),
     "c field renamed": (CC, C, "sed -i s/net_weight/grams/ b.h", ["b.grams"]),
+    "c typedef renamed": (
+        CC,
+        {"a.c": "typedef struct box { struct box *next; } box;\nint main(void) { box b = {0}; return !b.next; }\n"},
+        "sed -i 's/} box/} crate/' a.c",
+        ["{ crate b", "!struct crate"],
+    ),
     "c header moved": (CC, C, "git mv b.h box.h", ['+#include "box.h"']),
     "c definition changed": (CC, C, "sed -i 's/int area(int/long area(long/' b.c", ["+long area(long side);"]),
     "c prototype changed": (CC, C, "sed -i 's/area(int side/area(short n/' b.h", ["+int area(short side)\n"]),

@@ -19,6 +19,9 @@ _LONGEST_STATEMENT = 12
 _NAME = re.compile(r"[A-Za-z_$][\w$]*")
 _QUOTED = re.compile(r"""(?<!\w)(?:['`‘][^'`’\n]+['`’]|"[^"\n]+")""")
 _ASSERTION = re.compile(r"(?i)assert")
+_DECLARATION = re.compile(
+    r"declar|prototype|unknown|incomplete|undefined|not name|not a member|no \w+ named|isn.t known"
+)
 _SUGGESTION = re.compile(r"(?i)did you mean.*")
 
 
@@ -45,6 +48,11 @@ class Complaint:
             opens = token.text in ("(", "[") or (token.text == "{" and tokens[0].text in ("import", "export", "use"))
             depth, last = depth + opens - (token.text in (")", "]")) - (token.text == "}" and depth > 0), token.line
         return range(self.line, last + 1)
+
+    @property
+    def is_about_a_declaration(self) -> bool:
+        """In C and C++ the syntax tree cannot show that a name is unknown, since any header may declare it."""
+        return bool(_DECLARATION.search(self.problem.message))
 
     @property
     def tokens(self) -> list[Token]:

@@ -186,7 +186,8 @@ def _parameter_added(situation: Situation, project: Project, code: Code, functio
     ]
     if any(is_users_line(situation, call.code, call.token) for call in giving):
         is_optional = code.family == "python" and (len(giving) < len(calls) or "=" in text_of(listed))
-        text, items = f"{name}=None" if is_optional else name, items_of(listed)
+        is_flag = any(text.removeprefix(f"{name}=") in ("True", "False") for call in giving for text in call.texts[-1:])
+        text, items = f"{name}={False if is_flag else None}" if is_optional else name, items_of(listed)
         inside = listed.start_byte + 1
         splice = code.with_item(items, text, len(items)) if items else Splice(inside, inside, text)
         diagnosis = f"`{own}` uses `{name}`, and a caller gives it, but it is not among the parameters."

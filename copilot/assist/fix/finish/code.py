@@ -20,7 +20,7 @@ _ONLY_IN_CPP = re.compile(rb"(?m)^\s*(?:class|namespace|template)\b|\w::\w")
 _TEXTS = ("string_content", "string_fragment", "interpreted_string_literal", "char_literal", "regex", "jsx_text")
 # The grammar leaves the body of a C macro unread.
 _IN_A_MACRO = re.compile(rb'"(?:[^"\\]|\\.)*"|\w+|->|::|[^\s\\]')
-_ACCESS = (".", "->", "::", "?.")
+_ACCESS = (".", "::", "?.")
 
 
 def family_of(path: Path) -> str:
@@ -155,7 +155,10 @@ class Code:
 
     def qualifier(self, token: Token) -> str:
         """The token before the dot or arrow that this name follows. Empty if it stands alone."""
-        return self.beside(token, -2) if self.beside(token, -1) in _ACCESS else ""
+        sign = self.beside(token, -1)
+        # Anywhere else, an arrow stands before a function's result type.
+        is_pointer = sign == "->" and self.family == "c" and token.node.type != "type_identifier"
+        return self.beside(token, -2) if sign in _ACCESS or is_pointer else ""
 
     def text(self, start: int, end: int) -> str:
         return self.content[start:end].decode(errors="surrogateescape").replace("\r\n", "\n")

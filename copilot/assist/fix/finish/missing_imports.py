@@ -9,12 +9,12 @@ from pathlib import Path
 
 from copilot.assist.fix.editing import with_edits
 from copilot.assist.fix.finish.blame import Complaint, blamed_tokens
-from copilot.assist.fix.finish.change import changes, own_work
+from copilot.assist.fix.finish.change import changes, is_users_line, own_work
 from copilot.assist.fix.finish.code import Code, Splice, Token, family_of, text_of
 from copilot.assist.fix.finish.definitions import Reach, definitions, unshadowed
 from copilot.assist.fix.finish.modules import DEFAULT, WHOLE, Import, imports_named, imports_of
 from copilot.assist.fix.finish.project import Project
-from copilot.assist.fix.finish.standard_names import C_HEADERS, NODE_MODULES, is_python_module, python_homes
+from copilot.assist.fix.finish.standard_names import C_HEADERS, NODE_MODULES, is_python_module, python_has, python_homes
 from copilot.assist.fix.finish.writing_imports import importing, including, is_es_module
 from copilot.assist.fix.fix import Fix
 from copilot.assist.fix.situation import Situation
@@ -100,10 +100,13 @@ def _origins(situation: Situation, complaint: Complaint, token: Token) -> list[O
     """Those of the best kind of evidence that there is."""
     project, code, name = Project.of(situation), complaint.code, token.text
     if code.family == "c":
-        found = _headers(project, complaint, token)
+        found = _headers(project, complaint, token) if complaint.is_about_a_declaration else []
     elif code.family in ("python", "javascript") and is_unbound(code, token):
         found = _as_imported_elsewhere(situation, code, name) or _defining_modules(project, code, token)
-        found = found or _libraries(situation, code, token)
+        is_standard = (
+            code.family == "python" and code.beside(token, 1) == "." and python_has(name, code.beside(token, 2))
+        )
+        found = _libraries(situation, code, token) if is_standard or not found else found
     else:
         return []
     return [origin for origin in dict.fromkeys(found) if not _was_taken_out(situation, code, name, origin)]
@@ -194,7 +197,7 @@ def is_default_export(home: Code, name: str) -> bool:
 
 def _libraries(situation: Situation, code: Code, token: Token) -> list[Origin]:
     name, revision = token.text, own_work(situation).revision_of(code.path)
-    if revision and definitions(revision.before, name):
+    if revision and definitions(revision.before, name) and not is_users_line(situation, code, token):
         return []
     member = code.beside(token, 2) if code.beside(token, 1) == "." else ""
     if code.family == "javascript":

@@ -33,6 +33,20 @@ class Project:
     def paths(self) -> frozenset[Path]:
         return frozenset(self.situation.files)
 
+    @cached_property
+    def _by_name(self) -> dict[str, list[Path]]:
+        found: dict[str, list[Path]] = {}
+        for path in self.situation.files:
+            found.setdefault(path.name, []).append(path)
+        return found
+
+    @cached_property
+    def _by_family(self) -> dict[str, list[Path]]:
+        found: dict[str, list[Path]] = {}
+        for path in self.situation.files:
+            found.setdefault(family_of(path), []).append(path)
+        return found
+
     def code(self, path: Path) -> Code | None:
         """As it is after the edits that have been rehearsed so far."""
         if path not in self._loaded:
@@ -44,7 +58,7 @@ class Project:
     def mentioning(self, text: str, family: str) -> list[Code]:
         """Only these need to be parsed."""
         word = re.compile(rb"(?<!\w)%s(?!\w)" % re.escape(os.fsencode(text)))
-        codes = (self.code(path) for path in self.situation.files if family_of(path) == family)
+        codes = map(self.code, self._by_family.get(family, []))
         holding = (code for code in codes if code and os.fsencode(text) in code.content)
         found = [code for code in holding if word.search(code.content) and not _MINIFIED.search(code.content)]
         return found[:_MOST_FILES_PARSED]
@@ -61,7 +75,8 @@ class Project:
         if family_of(importer) != "c":
             return None
         # The compiler may have been given any folder to look in.
-        endings = [path for path in files if str(path).endswith(f"/{module}")]
+        namesakes = self._by_name.get(os.path.basename(module), []) if among is None else among
+        endings = [path for path in namesakes if str(path).endswith(f"/{module}")]
         return endings[0] if len(endings) == 1 else None
 
     def _places(self, importer: Path, module: str) -> Iterator[Path]:

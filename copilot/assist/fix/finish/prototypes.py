@@ -173,10 +173,12 @@ def _parameter_text(target: _Signature, model: _Signature, at: int) -> str:
 def declaration_missing(situation: Situation) -> Iterator[Fix]:
     project, found = Project.of(situation), {}
     for complaint, token in blamed_tokens(situation):
+        if complaint.code.family != "c" or not complaint.is_about_a_declaration:
+            continue
         name = token.text
         everywhere = [one for reach in (Reach.FILE, Reach.MEMBER) for one in project.definitions(name, "c", reach)]
         bodies = [one for one in everywhere if one.node.type == "function_definition" and not one.scope]
-        if complaint.code.family != "c" or len(bodies) != 1 or _was_undeclared(situation, name):
+        if len(bodies) != 1 or _was_undeclared(situation, name):
             continue
         if not any(one.only_declares and one.owner == bodies[0].owner for one in everywhere):
             found[name] = list(_declared(project, bodies[0], complaint.code))

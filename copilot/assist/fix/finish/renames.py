@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from copilot.assist.fix.finish.blame import blamed_names, complaints, spliced
-from copilot.assist.fix.finish.change import Change, Replacement, Revision, changes
+from copilot.assist.fix.finish.change import Change, Replacement, Revision, changes, is_users_line, own_work
 from copilot.assist.fix.finish.code import Code, Splice, Token, enclosing, text_of
 from copilot.assist.fix.finish.definitions import (
     Definition,
@@ -82,7 +82,18 @@ def rename_not_finished(situation: Situation) -> Iterator[Fix]:
             # JavaScript reads a property that is gone as undefined, and fails somewhere else.
             is_blamed = bool({rename.old, rename.new} & blamed)
             for places, is_sure in _ways_to_finish(situation, rename, is_missed=rename.new in blamed):
-                yield from _carried(situation, rename, places, is_guess=not (is_sure and is_blamed))
+                is_certain = is_sure and is_blamed and not _is_written_anew(situation, rename, places)
+                yield from _carried(situation, rename, places, is_guess=not is_certain)
+
+
+def _is_written_anew(situation: Situation, rename: Rename, places: Places) -> bool:
+    """Where the user has typed the old name in this very change, it may now stand for something else."""
+    paths = {code.path for code, token in places if is_users_line(situation, code, token)}
+    for revision in (one for one in own_work(situation).revisions if one.after.path in paths):
+        renamed = sum(one.after.path == revision.after.path for one, _, _ in rename.sites)
+        if revision.growth(rename.old) + renamed > 0:
+            return True
+    return False
 
 
 def _carried(situation: Situation, rename: Rename, places: Places, *, is_guess: bool) -> Iterator[Fix]:
@@ -175,6 +186,12 @@ def _is_defined(project: Project, name: str, family: str) -> bool:
 def _after_the_definition(project: Project, rename: Rename, renamed: list[Definition]) -> Ways:
     if not (home := project.code(renamed[0].code.path)):
         return
+    is_tag = _is_tag(renamed[0].code, renamed[0].token)
+    has_two_meanings = len({_is_tag(home, one.token) for one in definitions(home, rename.old)} | {is_tag}) > 1
+    if has_two_meanings and len(renamed) == 1:
+        places = _references(project, rename, home)
+        yield [(code, token) for code, token in places if _is_tag(code, token) == is_tag], True
+        return
     remaining = [one for one in definitions(home, rename.old) if one.reach is Reach.FILE]
     is_prototype = all(one.only_declares for one in renamed)
     # An export under the old name, or a prototype of it, is what has been left behind. Anything else keeps it alive.
@@ -185,6 +202,11 @@ def _after_the_definition(project: Project, rename: Rename, renamed: list[Defini
     is_defined_still = any(not one.only_declares for one in project.definitions(rename.old, rename.family, Reach.FILE))
     if not (rename.family == "c" and is_defined_anew and is_defined_still and not renamed[0].is_static):
         yield _references(project, rename, home, is_private=renamed[0].is_static and not home.is_header), True
+
+
+def _is_tag(code: Code, token: Token) -> bool:
+    """To C, `struct point` and `point` are two names."""
+    return code.language == "c" and code.beside(token, -1) in ("struct", "union", "enum")
 
 
 def _references(project: Project, rename: Rename, home: Code, *, is_private: bool = False) -> Places:
@@ -281,8 +303,10 @@ def _as_members(project: Project, rename: Rename) -> Places:
     for code in project.mentioning(rename.old, rename.family):
         foreign = {one.local for one in imports_of(code) if not project.resolve(code.path, one.module)} | {"std"}
         defined = {one.token for one in definitions(code, rename.old) if one.reach is Reach.MEMBER}
-        # Inside its class, C++ and Java write a member with nothing before it.
-        has_bare = code.language in ("cpp", "java") and not _is_defined(project, rename.old, rename.family)
+        # Inside its class, C++ and Java write a member with nothing before it. So does Rust, after `use Kind::*`.
+        has_all = code.family == "rust" and rename.old[0].isupper() and b"::*" in code.content
+        may_be_bare = has_all or code.language in ("cpp", "java")
+        has_bare = may_be_bare and not _is_defined(project, rename.old, rename.family)
         bare = unshadowed(code, rename.old) if has_bare else []
         for token in code.named(rename.old):
             is_field = _is_shorthand(token) and not export_entry(token) and not _is_in_an_import(code, token)

@@ -42,7 +42,8 @@ def edit_not_repeated(situation: Situation) -> Iterator[Fix]:
             code, tokens = places[0]
             old = code.text(tokens[0].start, tokens[-1].end)
             diagnosis = f"Elsewhere you changed `{old}` to `{text}`. {code.path.name} still has the old form."
-            yield from spliced(situation, " ".join(diagnosis.split()), splices, is_guess=len(made) < 2)
+            is_guess = len(made) < 2 or len(pattern.texts) == 1
+            yield from spliced(situation, " ".join(diagnosis.split()), splices, is_guess=is_guess)
             if (offered := offered + 1) == _MOST_FIXES:
                 return
 

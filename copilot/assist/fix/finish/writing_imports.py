@@ -15,7 +15,9 @@ def importing(code: Code, module: str, original: str, local: str, *, is_reexport
     """For Python and JavaScript. It joins a statement that imports other names from that module, if there is one."""
     top = [one for one in imports_of(code) if one.is_at_top and one.is_reexport == is_reexport]
     listed = [one.item for one in top if one.module == module and one.item and _takes_values(code, one)]
-    if listed and original not in (WHOLE, DEFAULT):
+    modules = [one.module for one in top if one.original != WHOLE]
+    has_one_a_line = len(set(modules)) < len(modules) == len({one.statement for one in top if one.original != WHOLE})
+    if listed and original not in (WHOLE, DEFAULT) and not has_one_a_line:
         items = [item for item in listed if item.parent == listed[0].parent]
         separator = ": " if "pattern" in items[0].type else " as "
         return code.with_item(items, local if local == original else f"{original}{separator}{local}")
