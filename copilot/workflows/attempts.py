@@ -6,7 +6,7 @@ from collections import Counter
 from dataclasses import replace
 
 from copilot.assist.fix.beyond_reach import no_edit_can_help, only_the_user_can_help
-from copilot.assist.fix.briefing import Briefing, Target
+from copilot.assist.fix.briefing import Briefing, Target, targets_in
 from copilot.assist.fix.commands import FOR_A_FAILURE, describe_failure, runnable_command_in, write_command
 from copilot.assist.fix.drafts import Drafter
 from copilot.assist.fix.editing import rebuilding
@@ -14,7 +14,6 @@ from copilot.assist.fix.findings import Findings
 from copilot.assist.fix.fix import Fix
 from copilot.assist.fix.limits import Limits
 from copilot.assist.fix.progress import as_fix
-from copilot.assist.fix.region import Region
 from copilot.assist.fix.repair import Unusable, region_lines, repair_in, rewrite
 from copilot.assist.fix.situation import Situation
 from copilot.context.digest import plain_headline
@@ -27,7 +26,6 @@ from copilot.llm.conversation import CutOff
 from copilot.llm.replies import code_blocks
 from copilot.workflows.session import Session
 
-_SUSPECTS = 3
 # An attempt of the embedded model's is several drafts, since all but the first cost it only a few tokens.
 _DRAFTS_AN_ATTEMPT = 4
 # Errors about what surrounds the code. Editing the code to get past them would be the wrong fix.
@@ -106,17 +104,7 @@ class Attempts:
         return [*targets]
 
     def _targets(self, findings: Findings) -> list[Target]:
-        targets: list[Target] = []
-        for suspect in findings.suspects:
-            source, line = suspect.source, suspect.line
-            is_shown = any(one.region.source == source and line in one.region.span for one in targets)
-            if is_shown or self._limits.protects(findings.situation.workspace.label(source.path)):
-                continue
-            if region := Region.around(source, line, region_lines(self._session.model), suspect.span):
-                targets.append(Target(region, line))
-            if len(targets) == _SUSPECTS:
-                break
-        return targets
+        return targets_in(findings, self._limits, region_lines(self._session.model))
 
     async def _attempt(self, findings: Findings, order: list[Target | None]) -> Fix | None:
         model, situation, target = self._session.model, findings.situation, order[self._made.total() % len(order)]

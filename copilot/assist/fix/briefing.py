@@ -7,6 +7,7 @@ from copilot.assist.fix.changes import Hunk, uncommitted
 from copilot.assist.fix.diagnose.log import problems
 from copilot.assist.fix.diagnose.types import Frame, Problem
 from copilot.assist.fix.findings import Findings
+from copilot.assist.fix.limits import Limits
 from copilot.assist.fix.outline import enclosing_function
 from copilot.assist.fix.region import Region
 from copilot.assist.fix.source import CODE_LANGUAGES, Source, is_test, language_of
@@ -14,6 +15,7 @@ from copilot.context.digest import digest
 from copilot.context.errors import Kind
 from copilot.core.text import shorten
 
+_MOST_TARGETS = 3
 _TEST_LINES = 6
 _HUNK_LINES = 8
 _NAME = re.compile(r"[A-Za-z_]\w{2,}")
@@ -28,6 +30,21 @@ class Target:
     region: Region
     # The likeliest line of the file, from zero.
     line: int
+
+
+def targets_in(findings: Findings, limits: Limits, most_lines: int) -> list[Target]:
+    """The best suspects that the request allows to be edited, none of them in sight of another."""
+    targets: list[Target] = []
+    for suspect in findings.suspects:
+        source, line = suspect.source, suspect.line
+        is_shown = any(one.region.source == source and line in one.region.span for one in targets)
+        if is_shown or limits.protects(findings.situation.workspace.label(source.path)):
+            continue
+        if region := Region.around(source, line, most_lines, suspect.span):
+            targets.append(Target(region, line))
+        if len(targets) == _MOST_TARGETS:
+            break
+    return targets
 
 
 @dataclass(frozen=True)
