@@ -1,9 +1,12 @@
 """What a model that calls no tools is told: one suspect, the related change, the error, and little else."""
 
+import difflib
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
+from pathlib import Path
 
-from copilot.assist.fix.changes import Hunk, uncommitted
+from copilot.assist.fix.changes import uncommitted
 from copilot.assist.fix.diagnose.log import problems
 from copilot.assist.fix.diagnose.types import Frame, Problem
 from copilot.assist.fix.findings import Findings
@@ -17,7 +20,11 @@ from copilot.core.text import shorten
 
 _MOST_TARGETS = 3
 _TEST_LINES = 6
-_HUNK_LINES = 8
+_LONGEST_LINE = 200
+_UNDER_A_CARET = re.compile(r"(?m)^[ \t]*\|[ \t|]*[\^-]+ (.+)")
+_NEEDS_NO_TEST = re.compile(
+    r"(?:Name|Reference|Syntax|Import|UnboundLocal)Error|TypeError: .*\(\) (?:got|missing|takes)"
+)
 _NAME = re.compile(r"[A-Za-z_]\w{2,}")
 _PLEAS = frozenset(
     "a again all an and broken bug build code error errors fail failing fails failure find fix get green is it make me"
@@ -59,7 +66,9 @@ class Briefing:
         region = self.target.region
         name = self.findings.situation.workspace.label(region.source.path)
         code = f"{name}:\n```{region.source.language}\n{region.text}\n```"
-        facts = list(filter(None, [self._change(), self._declarations(), self._test(), self._error(), self._wish()]))
+        # A name that is unknown, or a call that does not fit, is wrong whatever the test is.
+        test = "" if self.problem and _NEEDS_NO_TEST.match(self.problem.message) else self._test()
+        facts = list(filter(None, [self._change(), self._declarations(), test, self._error(), self._wish()]))
         facts += [learnt] if learnt else []
         framings = ([code, *facts, self._order()], [*facts, code, "Rewrite this code with the error fixed."])
         return "\n\n".join(framings[retry % len(framings)])
@@ -80,70 +89,74 @@ class Briefing:
         region = self.target.region
         return frame.path == region.source.path and bool(frame.line) and (frame.line or 0) - 1 in region.span
 
+    @property
+    def _failing_line(self) -> str:
+        """The line that is in error, unless that is only a test's finding that something else is."""
+        place = self.problem.place if self.problem else None
+        is_a_test = self.problem and self.problem.test and place and self._is_test(place.path)
+        return _text_at(place) if place and not is_a_test else ""
+
+    def _is_test(self, path: Path) -> bool:
+        return is_test(self.findings.situation.workspace.label(path))
+
     def _error(self) -> str:
         failure, problem = self.findings.situation.failure, self.problem
         if not problem:
             return f"`{shorten(failure.command, 200)}` fails with exit code {failure.exit_code}."
-        place = problem.place
-        is_in_a_test = place and problem.test and is_test(self.findings.situation.workspace.label(place.path))
-        if place and not is_in_a_test and (line := _text_at(place)):
-            where = "" if self._shows(place) else f" in {place.path.name}"
-            return f"The line `{shorten(line, 160)}`{where} fails:\n{shorten(problem.message, self.chars // 3)}"
+        message = shorten(problem.message, self.chars // 3)
+        if problem.place and (line := self._failing_line):
+            where = "" if self._shows(problem.place) else f" in {problem.place.path.name}"
+            remarks = [shorten(remark.strip(), 140) for remark in _UNDER_A_CARET.findall(problem.detail)[:2]]
+            return "\n".join([f"The line `{shorten(line, 160)}`{where} fails:", message, *remarks])
         # An assertion's values are often on the lines after its message.
         if problem.kind is Kind.BUILD or re.search(r"\S (?:[!=]=|to \w+) \S|Error: .{12}", problem.message):
-            return f"It fails:\n{shorten(problem.message, self.chars // 3)}"
+            return f"It fails:\n{message}"
         return f"It fails:\n{digest(failure.error, self.findings.situation.cwd, self.chars // 3)}"
 
     def _order(self) -> str:
         """Told to fix code that only lacks a declaration, a small model finds nothing wrong with it."""
-        problem, shown = self.problem, set(_NAME.findall(self.target.region.text))
-        used = set(_NAME.findall(_text_at(problem.place))) if problem and problem.place else set()
-        lacking = [name for name in _NAME.findall(problem.message if problem else "") if name in used - shown]
-        return f"Add `{lacking[0]}` to this code." if lacking else "Fix the code."
+        lacking = set(_NAME.findall(self._failing_line)) - set(_NAME.findall(self.target.region.text))
+        named = [name for name in _NAME.findall(self.problem.message if self.problem else "") if name in lacking]
+        return f"Add `{named[0]}` to this code." if named else "Fix the code."
 
     def _change(self) -> str:
-        """The hunk that has most to do with the error, cut down to the lines that do."""
+        """The line of the user's change that has most to do with the error, with the one that it replaced."""
         findings, region = self.findings, self.target.region
         own = [hunk for change in uncommitted(findings.situation) for hunk in change.hunks]
-        label = findings.situation.workspace.label
         # Without its file around it, a line of settings would lose what marks it as a secret.
         hunks = [hunk for hunk in (*findings.evidence.culprit, *own) if language_of(hunk.path) in CODE_LANGUAGES]
-        hunks = [hunk for hunk in hunks if not is_test(label(hunk.path))]
         in_error = set(_NAME.findall(self.problem.message if self.problem else ""))
-        in_line = set(_NAME.findall(region.source.lines[self.target.line]))
+        in_line = set(_NAME.findall(self._failing_line or region.source.lines[self.target.line]))
+        in_view = {self._failing_line, *map(str.strip, region.lines)}
 
-        def bearing(text: str) -> int:
-            names = set(_NAME.findall(text))
+        def bearing(line: str) -> int:
+            names = set(_NAME.findall(line))
             return 3 * len(names & in_error & in_line) + len(names & in_error) + len(names & in_line)
 
-        def weight(hunk: Hunk) -> int:
-            is_shown = hunk.path == region.source.path and hunk.new.start in region.span and not hunk.removed
-            best = max(map(bearing, (*hunk.removed, *hunk.added)), default=0)
-            return 0 if is_shown else best + (2 if hunk in findings.evidence.culprit else 0)
-
-        if not (hunk := max(hunks, key=weight, default=None)) or weight(hunk) < 2:
-            return ""
-        lines = []
-        for sign, side in (("-", hunk.removed), ("+", hunk.added)):
-            filled = [line.strip() for line in side if line.strip()]
-            best = max(range(len(filled)), key=lambda index: bearing(filled[index]), default=0)
-            start = max(0, min(best - 1, len(filled) - _HUNK_LINES // 2))
-            lines += [f"{sign}{shorten(line, 140)}" for line in filled[start : start + _HUNK_LINES // 2]]
-        stays = "This change of mine is right, and stays" if hunk in own else "It broke with this change"
-        return f"{stays} ({hunk.path.name}):\n" + "\n".join(lines)
+        best_weight, best = 1, ""
+        for hunk in (hunk for hunk in hunks if not self._is_test(hunk.path)):
+            removed, added = (max(_code(side), key=bearing, default="") for side in (hunk.removed, hunk.added))
+            if removed and added:
+                removed = difflib.get_close_matches(added, _code(hunk.removed), 1, 0)[0]
+            weight = max(bearing(removed), bearing(added)) + (2 if hunk in findings.evidence.culprit else 0)
+            if weight > best_weight and (removed or added not in in_view):
+                stays = "This change of mine is right, and stays" if hunk in own else "It broke with this change"
+                lines = [f"{sign}{line}" for sign, line in (("-", removed), ("+", added)) if line]
+                best_weight, best = weight, "\n".join([f"{stays} ({hunk.path.name}):", *lines])
+        return best
 
     def _declarations(self) -> str:
-        """What the error's notes and the next suspects point to, a line each."""
+        """The declaration that the error's note points to, or that of a name on the failing line."""
         notes = list(self.problem.notes) if self.problem else []
-        in_line = set(_NAME.findall(self.target.region.source.lines[self.target.line]))
+        in_line = set(_NAME.findall(self._failing_line))
         named = [Frame(one.source.path, one.span.start + 1) for one in self.findings.suspects if one.name in in_line]
         texts = [_text_at(frame) for frame in (*notes, *named) if frame.line and not self._shows(frame)]
-        lines = [shorten(text, 140) for text in dict.fromkeys(texts) if text and not text.startswith("#include")][:2]
+        lines = [shorten(text, 140) for text in texts if text and not text.startswith("#include")][:1]
         return "Elsewhere:\n" + "\n".join(lines) if lines else ""
 
     def _test(self) -> str:
-        label, stack = self.findings.situation.workspace.label, self.problem.stack if self.problem else ()
-        frame = next((one for one in stack if one.line and is_test(label(one.path)) and not self._shows(one)), None)
+        stack = self.problem.stack if self.problem else ()
+        frame = next((one for one in stack if one.line and self._is_test(one.path) and not self._shows(one)), None)
         source = Source.load(frame.path) if frame else None
         if not (frame and frame.line and source and frame.line <= len(source.lines)):
             return ""
@@ -157,6 +170,12 @@ class Briefing:
         request = self.findings.situation.request
         says_more_than_fix = len(set(re.findall(r"\w+", request.lower())) - _PLEAS) > 1 or not request.isascii()
         return f"The user says: {shorten(request, self.chars // 2)}" if says_more_than_fix else ""
+
+
+def _code(lines: Iterable[str]) -> list[str]:
+    """Without comments, and without what is minified."""
+    stripped = (line.strip() for line in lines if len(line) <= _LONGEST_LINE)
+    return [line for line in stripped if line and not line.startswith(("//", "/*", "* ", "# "))]
 
 
 def _text_at(frame: Frame) -> str:
