@@ -13,7 +13,7 @@ from copilot.workflows.intent import NAMES_THE_BUILD, is_about_a_failure
 from copilot.workflows.remembering import remember
 from copilot.workflows.session import Session
 
-_DOSSIER_TOKENS = 4500
+_DOSSIER_TOKENS = 5500
 _TERMS = (
     "Fix the cause, and change no more than that needs. Uncommitted changes are the user's own work: finish them, and "
     "never take them back or bend them to older code. "

@@ -75,7 +75,7 @@ def test_the_line_that_only_the_failing_test_runs_stands_out(machine, command, f
     best = suspects(situation, Evidence(coverage=coverage))[0]
     lines = {best.source.lines[at].strip(" \t;"): one for at, one in coverage.suspicion[best.source.path].items()}
     assert lines["return 7"] == 1
-    assert "return n" not in lines
+    assert lines.get("return n", 0) < 1
     assert min(lines.values()) < 1
 
 

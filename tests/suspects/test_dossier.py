@@ -29,4 +29,4 @@ def test_it_holds_the_error_the_test_the_change_and_the_code(situation):
 @pytest.mark.parametrize("most_tokens", [0, 100, 600, 4500])
 def test_it_keeps_to_its_budget(situation, most_tokens):
     size = len(dossier(situation, suspects(situation), Evidence(), most_tokens).encode())
-    assert most_tokens * 2 - 200 <= size <= most_tokens * 4
+    assert most_tokens * 2 - 200 <= size <= most_tokens * 3

@@ -11,11 +11,11 @@ from copilot.assist.fix.suspects.weighing import PRIORS
 SIGNALS = list(Signal)
 # How hard each weight is drawn towards its starting value, since there are few cases for each.
 STIFFNESS = 0.6
-STARTING_WEIGHT, STARTING_PRIOR = 1.5, -0.5
+STARTING_WEIGHT, STARTING_PRIOR = 1.5, 0
 # In these cases the user's own lines are never wrong and a compiler's place often is, unlike in a day's work.
 LEAST = {Signal.CHANGE: 0.7, Signal.ERROR: 2.0, Signal.USE: 1.0, Signal.STACK: 0.7, Signal.COVERAGE: 0.5}
 MOST = {"test": -1.0, "comment": -1.0, "signpost": -1.5}
-NEAR_LINES = 2
+NEAR_LINES = 7
 
 
 @dataclass(frozen=True)
@@ -31,8 +31,8 @@ def sample_of(case, situation, coverage=None):
     for passage, read in gather(situation, Evidence(coverage=coverage)).items():
         whole = [read.strongest[signal].strength if signal in read.strongest else 0 for signal in SIGNALS]
         for line, nearby in read.nearby.items():
-            priors = read.priors | {"comment": line in read.comments}
-            rows.append([*whole, *(nearby.get(signal, 0) for signal in SIGNALS), *(priors[name] for name in PRIORS)])
+            priors = read.traits | {read.sorts[line]: 1}
+            rows.append([*whole, *(nearby.get(signal, 0) for signal in SIGNALS), *(priors.get(name, 0) for name in PRIORS)])
             lines.append((situation.workspace.label(passage.source.path), line + 1))
     places = [
         np.array([row for row, (path, line) in enumerate(lines) if path == one.path and one.is_near(line, NEAR_LINES)])
@@ -45,7 +45,7 @@ def fit(samples, steps=250):
     """The values for `WEIGHTS` and `PRIORS`, by projected gradient ascent."""
     start = np.array([STARTING_WEIGHT] * 2 * len(SIGNALS) + [STARTING_PRIOR] * len(PRIORS), dtype=np.float32)
     least = np.array([LEAST.get(signal, 0) for signal in SIGNALS] * 2 + [-np.inf] * len(PRIORS), dtype=np.float32)
-    most = np.array([np.inf] * 2 * len(SIGNALS) + [MOST.get(name, 0) for name in PRIORS], dtype=np.float32)
+    most = np.array([np.inf] * 2 * len(SIGNALS) + [MOST.get(name, np.inf) for name in PRIORS], dtype=np.float32)
     weights, speed = start.copy(), np.zeros_like(start)
     for _ in range(steps):
         slope = sum(_slope(sample, weights) for sample in samples if sample.places) - STIFFNESS * (weights - start)

@@ -13,19 +13,19 @@ from copilot.assist.fix.suspects.from_changes import uncommitted_hunks
 from copilot.assist.fix.suspects.project import project_of
 from copilot.assist.fix.suspects.ranking import Evidence, Suspect
 
-# The meter's own estimate.
-_BYTES_A_TOKEN = 4
+# On the high side, as the agent's window counts them: code takes more tokens than the meter's prose.
+_BYTES_A_TOKEN = 3
 # The most that each part may take of the budget. The suspects get all that is left.
-_ERRORS_SHARE, _TEST_SHARE, _CULPRIT_SHARE, _DIFF_SHARE = 0.12, 0.07, 0.1, 0.16
+_ERRORS_SHARE, _TEST_SHARE, _CULPRIT_SHARE, _DIFF_SHARE = 0.1, 0.06, 0.08, 0.14
 _LONGEST_LINE = 240
 _MARGIN_LINES = 2
 _PIECE_LINES = 10
-_SHARE_BESIDE = 0.04
+_SHARE_BESIDE = 0.15
 _PIECE_OVERHEAD_BYTES = 120
 _MOST_HUNK_LINES = 24
 
 
-def dossier(situation: Situation, found: list[Suspect], evidence: Evidence, most_tokens: int = 4500) -> str:
+def dossier(situation: Situation, found: list[Suspect], evidence: Evidence, most_tokens: int = 5500) -> str:
     budget = most_tokens * _BYTES_A_TOKEN
     work = [hunk for hunk in uncommitted_hunks(situation) if hunk not in evidence.culprit]
     parts = [
@@ -106,7 +106,7 @@ def _code(situation: Situation, found: list[Suspect], budget: int) -> str:
     for _, rank, lines in sorted(pieces, key=lambda piece: -piece[0]):
         source = found[rank].source
         new = set(lines) - shown[source.path]
-        size = sum(_size(line) + 1 for line in _numbered(source, new)) + len("…\n".encode())
+        size = _growth(source, shown[source.path], new)
         size += 0 if shown[source.path] else _size(situation.workspace.label(source.path)) + 2
         size += _size(_introduction(situation, found[rank])) + 1 if rank < 5 and rank not in chosen else 0
         if size <= left:
@@ -122,6 +122,13 @@ def _code(situation: Situation, found: list[Suspect], budget: int) -> str:
     return "\n".join(lines_out)
 
 
+def _growth(source: Source, shown: set[int], new: set[int]) -> int:
+    """In bytes. A run that joins another needs no number of its own."""
+    edges = {line + step for line in new for step in (-1, 1)} & shown
+    before, after = (sum(_size(line) + 1 for line in _numbered(source, lines)) for lines in (edges, edges | new))
+    return after - before
+
+
 def _introduction(situation: Situation, suspect: Suspect) -> str:
     name = f" ({suspect.name[:60]})" if suspect.name else ""
     return f"- {situation.workspace.label(suspect.source.path)}:{suspect.line + 1}{name}: {suspect.why}"
@@ -133,7 +140,7 @@ def _pieces(suspect: Suspect) -> Iterator[tuple[float, list[int]]]:
     for start in range(0, len(lines), _PIECE_LINES):
         own = lines[start : start + _PIECE_LINES]
         wide = sorted({near for line in own for near in range(line - _MARGIN_LINES, line + _MARGIN_LINES + 1)})
-        size = sum(min(len(text[line]), _LONGEST_LINE) + 5 for line in own) + _PIECE_OVERHEAD_BYTES
+        size = sum(min(len(text[line]), _LONGEST_LINE) + 1 for line in own) + _PIECE_OVERHEAD_BYTES
         chance = sum(suspect.chances.get(line, suspect.score) for line in own)
         yield chance / size, [suspect.span.start, *(line for line in wide if 0 <= line < len(text))]
         # What lies beside it may have to change with it, though no clue says so.
@@ -142,11 +149,8 @@ def _pieces(suspect: Suspect) -> Iterator[tuple[float, list[int]]]:
 
 
 def _numbered(source: Source, lines: set[int]) -> Iterator[str]:
-    """Blank lines keep their place and lose their number."""
-    last = None
+    """Only each run is numbered, which leaves room for more code, and lets a line be copied as it stands."""
     for line in sorted(lines):
-        if last is not None and line > last + 1:
-            yield "…"
-        text = source.lines[line].rstrip()
-        yield _shortened(f"{line + 1} {text}") if text else ""
-        last = line
+        if line - 1 not in lines:
+            yield f"[from line {line + 1}]"
+        yield _shortened(source.lines[line].rstrip())

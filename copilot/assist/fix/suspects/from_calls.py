@@ -13,7 +13,7 @@ from copilot.assist.fix.suspects.project import Project
 from copilot.assist.fix.suspects.words import NAME
 from copilot.context.errors import Kind
 
-_MOST_VISITED = 150
+_MOST_VISITED = 120
 _FAINTEST = 0.04
 _KEPT_A_STEP = 0.75
 _SHORT_LINES = 6

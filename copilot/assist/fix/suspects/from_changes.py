@@ -89,7 +89,12 @@ def clues_in_a_change(project: Project, hunks: Sequence[Hunk], share: float, who
     ranked = sorted(altered, key=lambda key: (key[0] not in said, -altered[key]))
     for name, outline in ranked[: int(_MOST_NAMES * min(share, 1))]:
         users = [(one, line) for one, line in project.users(name, outline) if not _is_changed(one, line, own)]
-        strength = share * altered[name, outline] / max(1, len({one for one, _ in users}) / 2) ** 0.5
+        strength = (
+            share
+            * altered[name, outline]
+            * (1 if name in said else 0.8)
+            / max(1, len({one for one, _ in users}) / 2) ** 0.5
+        )
         for passage, line in users[:_MOST_USES]:
             yield Clue(Signal.LEFT_BEHIND, passage, strength, f"it uses `{name}`, which {who} changed", line)
 
@@ -117,6 +122,8 @@ def _effect_on_users(hunk: Hunk, passage: Passage) -> float:
     is_new = hunk.new.start <= heading and passage.span.stop <= hunk.new.stop + 1
     if is_new and not any(passage.name in line for line in hunk.removed):
         return 0.4
+    if passage.role is Role.VALUE:
+        return 0.5
     return 1 if heading in hunk.new else 0.25 if passage.role is Role.FUNCTION else 0.6
 
 

@@ -16,7 +16,7 @@ from copilot.assist.fix.suspects.from_changes import MOST_HUNKS, clues_in_a_chan
 from copilot.assist.fix.suspects.from_log import clues_in_the_log
 from copilot.assist.fix.suspects.from_words import clues_in_the_words
 from copilot.assist.fix.suspects.passages import Passage, Role
-from copilot.assist.fix.suspects.project import Project, project_of
+from copilot.assist.fix.suspects.project import Project, is_build_file, project_of
 from copilot.assist.fix.suspects.weighing import Readings, readings_of
 from copilot.context.errors import Kind
 
@@ -75,17 +75,23 @@ def _standing_clues(situation: Situation) -> list[Clue]:
     # Then nothing says that code is at fault at all.
     if not clues and all(problem.kind is Kind.OTHER for problem in problems(situation)):
         return []
-    hunks, commits = uncommitted_hunks(situation), recent_hunks(situation)
-    clues += clues_in_a_change(project, hunks, 1, "you")
-    for age, older in enumerate(commits):
-        clues += clues_in_a_change(project, older, (0.2 if hunks else 0.45) / (1 + age / 2), "a recent commit")
     starts = [project.outline_of(test.passage.source) for test in failing_tests(situation)]
-    starts += [*(project.outline_of(clue.passage.source) for clue in clues), *started(situation)]
-    starts = list(dict.fromkeys(starts))
+    starts = list(
+        dict.fromkeys([*starts, *(project.outline_of(one.passage.source) for one in clues), *started(situation)])
+    )
     reached = [other for start in starts[:_MOST_STARTING_FILES] for other in project.reached_from(start)]
     files = list(dict.fromkeys([*starts, *reached]))
     if all(project.is_test_file(outline.path) for outline in files):
         files = project.code_files
+    hunks, commits = uncommitted_hunks(situation), recent_hunks(situation)
+    changed = list(clues_in_a_change(project, hunks, 1, "you"))
+    for age, older in enumerate(commits):
+        changed += clues_in_a_change(project, older, (0.2 if hunks else 0.45) / (1 + age / 2), "a recent commit")
+    # People have several things under way, and code that the failure cannot reach is another of them.
+    in_reach = {outline.path for outline in (*starts, *files)}
+    for clue in changed:
+        path = clue.passage.source.path
+        clues.append(clue if path in in_reach or is_build_file(path) else replace(clue, strength=clue.strength / 2))
     latest = hunks or next(iter(commits), [])
     return [*clues, *clues_in_the_words(project, files, latest[:MOST_HUNKS])]
 

@@ -20,6 +20,7 @@ class Modules:
         self._named: dict[str, list[Path]] = defaultdict(list)
         self._folders: dict[str, list[Path]] = defaultdict(list)
         self._files: dict[str, Path] = {}
+        self._python_modules: dict[tuple[str, str], list[Path]] = {}
         for file in files:
             folder, _, name = str(file).rpartition("/")
             self._named[name].append(file)
@@ -30,7 +31,9 @@ class Modules:
         """None at all for a module from outside the project."""
         match language:
             case "python":
-                return self._python(module, importer)
+                if (key := (module, str(importer.parent))) not in self._python_modules:
+                    self._python_modules[key] = self._python(module, importer)
+                return self._python_modules[key]
             case "javascript" | "typescript":
                 return self._script(module, importer)
             case "rust":
@@ -63,6 +66,9 @@ class Modules:
     def _python(self, module: str, importer: Path) -> list[Path]:
         path, dots = module.lstrip(".").replace(".", "/"), len(module) - len(module.lstrip("."))
         forms = (f"{path}/__init__.py", f"{path}.py") if path else ("__init__.py",)
+        last = path.rpartition("/")[2]
+        if last and f"{last}.py" not in self._named and last not in self._folder_names:
+            return []
         if dots:
             return self._first(f"{importer.parent}/{'../' * (dots - 1)}{form}" for form in forms)
         roots = [*(root for root in map(str, importer.parents) if root in self._folders), *self._python_roots]
@@ -70,6 +76,10 @@ class Modules:
         return self._first(f"{root}/{form}" for root in roots if not self._is_package(root) for form in forms) or (
             self.ending(forms[-1], importer) if "/" in path else []
         )
+
+    @cached_property
+    def _folder_names(self) -> set[str]:
+        return {folder.rpartition("/")[2] for folder in self._folders}
 
     def _is_package(self, folder: str) -> bool:
         return f"{folder}/__init__.py" in self._files

@@ -1,5 +1,6 @@
 """One file's passages, imports and uses of names, each worked out when it is first needed."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -48,6 +49,11 @@ class Outline:
         if self.path.suffix == ".h" and not any(mark in text for mark in _ONLY_IN_CPP):
             grammar = "c"
         return parse(f"{text}\n".encode(errors="replace"), grammar)
+
+    @cached_property
+    def words(self) -> frozenset[str]:
+        """These rule a file out for far less than it costs to parse it."""
+        return frozenset(re.findall(r"[\w$#]+", self.source.text))
 
     @cached_property
     def passages(self) -> list[Passage]:

@@ -1,5 +1,6 @@
 """The project's code, read only as far as imports lead: what a name means where it is used, and who uses it."""
 
+import os
 import re
 from collections.abc import Iterable, Iterator
 from functools import cached_property
@@ -14,9 +15,10 @@ from copilot.assist.fix.suspects.passages import Passage, Role
 from copilot.tools.workbench.grammars import LANGUAGES
 
 # These bound the time, however large the project is.
-_MOST_REACHED_BYTES = 700_000
-_MOST_SEARCHED_BYTES = 8_000_000
-_MOST_SEARCHED_FILES = 1500
+_MOST_REACHED_BYTES = 600_000
+_MOST_READ_BYTES = 900_000
+_MOST_SEARCHED_BYTES = 6_000_000
+_MOST_SEARCHED_FILES = 800
 _MOST_MENTIONING_FILES = 12
 _MOST_UNCONNECTED_FILES = 60
 _MOST_NAMESAKES = 8
@@ -55,10 +57,11 @@ class Project:
         self._test_files: dict[Path, bool] = {}
         self._imported: dict[tuple[Outline, str], list[Outline]] = {}
         self._looked_up: dict[tuple[Outline, str], list[Passage | Outline]] = {}
+        self._neighbours: dict[Outline, list[Outline]] = {}
         self._reached: dict[Outline, list[Outline]] = {}
         self._searched: dict[str, list[Outline]] = {}
         self._read_through: set[Outline] = set()
-        self._bytes_left = 2 * _MOST_REACHED_BYTES
+        self._bytes_left = _MOST_READ_BYTES
 
     def outline(self, path: Path) -> Outline | None:
         if path not in self._outlines:
@@ -94,8 +97,12 @@ class Project:
         if start not in self._reached:
             found, seen, size = [start], {start}, 0
             for outline in found:
-                for other in self._next_to(outline):
-                    if other not in seen and size < _MOST_REACHED_BYTES and self._can_afford(other):
+                if size >= _MOST_REACHED_BYTES:
+                    break
+                if outline not in self._neighbours:
+                    self._neighbours[outline] = list(dict.fromkeys(self._next_to(outline)))
+                for other in self._neighbours[outline]:
+                    if other not in seen and self._can_afford(other):
                         seen.add(other)
                         found.append(other)
                         size += len(other.source.content)
@@ -142,7 +149,7 @@ class Project:
         if (outline, name) in seen or len(seen) > 200:
             return []
         seen.add((outline, name))
-        is_mentioned = name == "default" or name.encode(errors="replace") in outline.source.content
+        is_mentioned = name == "default" or name in outline.words
         # A script's functions are often members of what it exports.
         takes_members = outline.language in ("javascript", "typescript", "java")
         own = outline.defined.get(name, []) if is_mentioned else []
@@ -255,7 +262,7 @@ class Project:
 
     def members_of(self, kind: Passage) -> list[Passage]:
         files = self.reached_from(self.outline_of(kind.source))
-        mentioning = (outline for outline in files if kind.name.encode(errors="replace") in outline.source.content)
+        mentioning = (outline for outline in files if kind.name in outline.words)
         return [passage for outline in mentioning for passage in outline.passages if passage.owner == kind.name]
 
     def within_reach(self, name: str, outline: Outline) -> list[Passage]:
@@ -263,8 +270,7 @@ class Project:
         return self._named(name, self.reached_from(outline))
 
     def _named(self, name: str, files: Iterable[Outline]) -> list[Passage]:
-        spelled = name.encode(errors="replace")
-        return [one for outline in files if spelled in outline.source.content for one in outline.defined.get(name, [])]
+        return [one for outline in files if name in outline.words for one in outline.defined.get(name, [])]
 
     def mentioning(self, word: str, near: Path) -> list[Outline]:
         """The nearest files in the language of `near` that hold this word, and any list of exported symbols."""
@@ -281,12 +287,11 @@ class Project:
         return [outline for outline, _ in zip(holding, range(_MOST_MENTIONING_FILES), strict=False)]
 
     def _nearest(self, files: list[Path], near: Path) -> list[Outline]:
-        def distance(file: Path) -> tuple[bool, int]:
-            shared = sum(mine == theirs for mine, theirs in zip(file.parts, near.parts, strict=False))
-            return self.is_test_file(file), -shared
+        def distance(file: Path) -> int:
+            return -len(os.path.commonprefix([str(file), str(near)]))
 
         found, size = [], 0
-        for file in sorted(files, key=distance)[:_MOST_SEARCHED_FILES]:
+        for file in sorted(sorted(files, key=distance)[:_MOST_SEARCHED_FILES], key=self.is_test_file):
             if size < _MOST_SEARCHED_BYTES and (outline := self.outline(file)):
                 found.append(outline)
                 size += len(outline.source.content)

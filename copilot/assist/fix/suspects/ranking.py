@@ -15,8 +15,6 @@ from copilot.assist.fix.suspects.weighing import Readings
 MOST_SUSPECTS = 80
 # What a person or a small model takes in at once.
 SIGHT_LINES = 30
-# A neighbour with less than this share of a suspect's chance is not worth reading with it.
-_LEAST_SHARE_TO_JOIN = 0.04
 _WIDEST_GAP_LINES = 12
 _NO_EVIDENCE = Evidence()
 
@@ -86,7 +84,7 @@ def _joined(found: list[Suspect]) -> list[Suspect]:
 def _together(first: Suspect, second: Suspect) -> Suspect | None:
     span = range(min(first.span.start, second.span.start), max(first.span.stop, second.span.stop))
     is_near = len(span) <= min(SIGHT_LINES, len(first.span) + len(second.span) + _WIDEST_GAP_LINES)
-    if not is_near or (second.score < first.score * _LEAST_SHARE_TO_JOIN and span != first.span):
+    if not is_near:
         return None
     chances = {**first.chances, **second.chances}
     return Suspect(first.source, span, first.line, first.name, first.why, first.score + second.score, chances)

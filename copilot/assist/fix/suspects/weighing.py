@@ -5,33 +5,36 @@ passage, and again for the lines near the one that it names. `tests/bench/histor
 """
 
 import math
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
 from copilot.assist.fix.suspects.clues import Clue, Signal
 from copilot.assist.fix.suspects.outline import Outline
-from copilot.assist.fix.suspects.passages import SIGNPOSTS, Passage
+from copilot.assist.fix.suspects.passages import SIGNPOSTS, Passage, Role
 
 # For the passage, and for the nearby lines.
 WEIGHTS = {
-    Signal.ERROR: (2.0, 3.7),
-    Signal.ABSENCE: (4.2, 3.3),
+    Signal.ERROR: (2.4, 3.2),
+    Signal.ABSENCE: (4.5, 3.3),
     Signal.USE: (1.0, 1.0),
-    Signal.STACK: (0.9, 1.1),
-    Signal.LEFT_BEHIND: (0.1, 2.7),
+    Signal.STACK: (0.8, 0.7),
+    Signal.LEFT_BEHIND: (0.4, 2.7),
     Signal.CHANGE: (0.7, 0.7),
-    Signal.DECLARATION: (0.0, 1.7),
-    Signal.NOTE: (1.5, 0.7),
-    Signal.COVERAGE: (1.6, 0.5),
-    Signal.CALLS: (1.1, 1.5),
-    Signal.RELIED_ON: (0.4, 0.4),
-    Signal.RAN: (0.0, 0.0),
-    Signal.WORDS: (0.3, 2.3),
+    Signal.DECLARATION: (0.0, 1.9),
+    Signal.NOTE: (1.5, 0.8),
+    Signal.COVERAGE: (1.7, 0.5),
+    Signal.CALLS: (1.0, 1.5),
+    Signal.RELIED_ON: (0.3, 0.2),
+    Signal.RAN: (0.1, 0.0),
+    Signal.WORDS: (0.4, 2.2),
 }
 # What the code is, whatever the evidence.
-PRIORS = {"length": -0.4, "comment": -1.0, "signpost": -1.5, "test": -1.0}
+PRIORS = {"length": -0.4, "comment": -1.0, "signpost": -1.5, "test": -1.0, "type": -0.7, "pattern": 1.7}
 
 _ABOUT_NAMES = (Signal.ERROR, Signal.ABSENCE, Signal.USE, Signal.LEFT_BEHIND)
+# A regular expression holds much logic in one line.
+_PATTERN = re.compile(r"\(\?[:=!<P]|\[\^|\\[sdwbSW]|\][+*]")
 # What is left of a clue, so many lines away.
 _FADING = (1.0, 0.85, 0.65, 0.5, 0.35, 0.25, 0.15, 0.1)
 
@@ -41,18 +44,19 @@ class Readings:
     """What there is to weigh in one passage."""
 
     strongest: dict[Signal, Clue]
+    traits: dict[str, float]
+    # By line.
     nearby: dict[int, dict[Signal, float]]
-    priors: dict[str, float]
-    comments: set[int]
+    sorts: dict[int, str]
 
     def odds(self) -> dict[int, float]:
         whole = sum(WEIGHTS[signal][0] * clue.strength for signal, clue in self.strongest.items())
-        whole += sum(PRIORS[name] * value for name, value in self.priors.items())
+        whole += sum(PRIORS[name] * value for name, value in self.traits.items())
         return {
             line: math.exp(
                 whole
                 + sum(WEIGHTS[signal][1] * strength for signal, strength in signals.items())
-                + PRIORS["comment"] * (line in self.comments)
+                + PRIORS.get(self.sorts[line], 0)
             )
             for line, signals in self.nearby.items()
         }
@@ -77,13 +81,22 @@ def readings_of(passage: Passage, clues: list[Clue], outline: Outline, *, is_tes
         for line, strength in _around(clue, passage.span):
             if line in nearby and strength > nearby[line].get(clue.signal, 0):
                 nearby[line][clue.signal] = strength
-    comments = {line for line in lines if outline.is_comment(line)}
-    priors = {
-        "length": math.log(max(1, len(lines) - len(comments))),
-        "signpost": passage.role in SIGNPOSTS and strongest.keys().isdisjoint(_ABOUT_NAMES),
+    sorts = {line: _sort_of(line, outline) for line in lines}
+    # These bear on a fault in behaviour, and not on a name that is wrong or missing.
+    is_about_behaviour = strongest.keys().isdisjoint(_ABOUT_NAMES)
+    traits = {
+        "length": math.log(max(1, sum(sort != "comment" for sort in sorts.values()))),
         "test": is_test,
+        "signpost": is_about_behaviour and passage.role in SIGNPOSTS,
+        "type": is_about_behaviour and passage.role is Role.TYPE,
     }
-    return Readings(strongest, nearby, priors, comments)
+    return Readings(strongest, traits, nearby, sorts)
+
+
+def _sort_of(line: int, outline: Outline) -> str:
+    if outline.is_comment(line):
+        return "comment"
+    return "pattern" if _PATTERN.search(outline.source.lines[line][:300]) else ""
 
 
 def _around(clue: Clue, span: range) -> Iterator[tuple[int, float]]:
