@@ -1,17 +1,15 @@
-"""How well suspects are ranked, from the cases' saved logs and with no command run.
-
-python -m tests.bench.history.ranking CASES...
-"""
+"""How well suspects are ranked, from the cases' saved logs: `python -m tests.bench.history.ranking --help`"""
 
 import argparse
+import asyncio
 import os
-import tempfile
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
-from copilot.assist.fix.region import Region
+from copilot.assist.fix.region import EMBEDDED_REGION_LINES, Region
 from copilot.assist.fix.situation import Situation
+from copilot.assist.fix.suspects.coverage import coverage_of
 from copilot.assist.fix.suspects.dossier import dossier
 from copilot.assist.fix.suspects.ranking import Evidence, suspects
 from copilot.context.failure import Failure
@@ -19,8 +17,11 @@ from copilot.core.workspace import Workspace
 from copilot.shells.asked import ShellNames
 from tests.bench.history.case import cases_in
 from tests.bench.history.shown import shows
+from tests.bench.history.weights import fit, sample_of
+from tests.support.experiments import Experiments
+from tests.support.terminal import Machine
 
-EXCERPT_LINES = 30
+COVERAGE_S = 60
 
 
 @dataclass(frozen=True)
@@ -51,7 +52,7 @@ def measure(case, situation, coverage=None):
 
 def _excerpt(situation, suspect):
     """As a small model is shown it."""
-    region = Region.around(suspect.source, suspect.line, EXCERPT_LINES, suspect.span)
+    region = Region.around(suspect.source, suspect.line, EMBEDDED_REGION_LINES, suspect.span)
     return f"{situation.workspace.label(suspect.source.path)}\n{region.text if region else ''}"
 
 
@@ -64,21 +65,38 @@ def summary(results):
     )
 
 
+def _coverage(case, situation, machine):
+    """The case's set-up runs in the same sandbox as the command."""
+    env = machine.env | case.recipe.variables(machine.env, machine.project)
+    with Experiments(machine.paths, env, situation.workspace) as experiments:
+
+        async def after_the_set_up(command, cwd, **how):
+            return await experiments(f"({case.recipe.setup or ':'}) >/dev/null\n{command}", cwd, **how)
+
+        return asyncio.run(coverage_of(replace(situation, env=env), after_the_set_up, COVERAGE_S))
+
+
 def main():
     parser = argparse.ArgumentParser(prog="python -m tests.bench.history.ranking", description=__doc__)
     parser.add_argument("cases", nargs="+", type=Path, help="cases, or folders of them")
-    results = {}
-    for case in cases_in(parser.parse_args().cases):
-        with tempfile.TemporaryDirectory() as folder:
-            project = Path(folder).resolve() / "project"
-            project.mkdir()
-            case.lay_out(project)
-            result = measure(case, situation_of(case, project))
+    parser.add_argument("--coverage", action="store_true", help="run each failing test for its coverage, which is slow")
+    parser.add_argument("--fit", action="store_true", help="also print the weights that suit these cases best")
+    arguments = parser.parse_args()
+    results, samples = {}, []
+    for case in cases_in(arguments.cases):
+        with Machine() as machine:
+            case.lay_out(machine.project)
+            situation = situation_of(case, machine.project)
+            coverage = _coverage(case, situation, machine) if arguments.coverage else None
+            result = measure(case, situation, coverage)
+            samples += [sample_of(case, situation, coverage)] if arguments.fit else []
         print(case.name, f"rank {result.main_rank}", f"{result.seconds:.2f} s", *result.missed, sep="\t", flush=True)
         for group in ("all", case.kind):
             results.setdefault(group, []).append(result)
     for group in sorted(results):
         print(f"{group}: {summary(results[group])}")
+    for table in fit(samples) if samples else ():
+        print(*(f"{name}: {value}" for name, value in table.items()), sep="\n")
 
 
 if __name__ == "__main__":

@@ -123,6 +123,8 @@ def _in_scope(
             one.span.stop - 1 if is_block else one.span.start,
             0.6 if has_family or may_be_local or not is_block else 1,
         )
+    if use.is_call and not has_definition and passage.role is Role.FUNCTION:
+        yield from ((passage, line, 0.4) for line in (passage.span.start, passage.span.stop - 1))
     if not has_definition:
         yield from _ends(outline, use)
     yield from ((one, line, strength * (0.5 if may_be_local else 1)) for one, line, strength in siblings)

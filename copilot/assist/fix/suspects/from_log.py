@@ -64,7 +64,8 @@ def _places(project: Project, problem: Problem, share: float) -> Iterator[Clue]:
     for frame, signal, strength, why in named:
         if place := place_of(project, frame, problem):
             passage, line = place
-            yield Clue(signal, passage, share * strength * (1 if frame.line or line else 0.3), why, line)
+            is_placed = frame.line or line or signal is Signal.ERROR
+            yield Clue(signal, passage, share * strength * (1 if is_placed else 0.3), why, line)
 
 
 def _is_found_by_reading(problem: Problem) -> bool:

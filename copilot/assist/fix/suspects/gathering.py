@@ -24,6 +24,7 @@ _MOST_STARTING_FILES = 8
 _MOST_COVERED_FILES = 25
 _MOST_READERS = 20
 _OF_A_CHANGE = (Signal.CHANGE, Signal.LEFT_BEHIND, Signal.RELIED_ON)
+_OF_BEHAVIOUR = (Signal.STACK, Signal.CALLS, Signal.COVERAGE, Signal.RAN, Signal.WORDS, Signal.DECLARATION)
 _UNREADABLE = ("SyntaxError", "IndentationError", "TabError", "NameError", "ReferenceError", "ModuleNotFound")
 
 
@@ -44,6 +45,9 @@ def gather(situation: Situation, evidence: Evidence) -> dict[Passage, Readings]:
         clues += clues_in_a_change(project, evidence.culprit, 1, "the change that broke it")
     if evidence.coverage:
         clues += _clues_in_the_coverage(project, evidence.coverage)
+    if any(clue.signal is Signal.ABSENCE and clue.strength >= 0.5 for clue in clues):
+        # These all point to where a missing name is used, which is known already.
+        clues = [replace(one, strength=one.strength * 0.4) if one.signal in _OF_BEHAVIOUR else one for one in clues]
     by_passage: dict[Passage, list[Clue]] = defaultdict(list)
     for clue in clues:
         by_passage[clue.passage].append(clue)

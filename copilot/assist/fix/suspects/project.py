@@ -288,7 +288,7 @@ class Project:
 
     def _nearest(self, files: list[Path], near: Path) -> list[Outline]:
         def distance(file: Path) -> int:
-            return -len(os.path.commonprefix([str(file), str(near)]))
+            return -len(os.path.commonpath([file, near]))
 
         found, size = [], 0
         for file in sorted(sorted(files, key=distance)[:_MOST_SEARCHED_FILES], key=self.is_test_file):

@@ -1,7 +1,8 @@
 """From clues to each line's odds of having to change: the exponential of a weighted sum of signals.
 
 A signal counts once, by its strongest clue, so a repeated error does not outweigh all else. It counts for the whole
-passage, and again for the lines near the one that it names. `tests/bench/history/weights.py` fits the weights.
+passage, and again for the lines near the one that it names. The weights are fitted to real history, by
+`python -m tests.bench.history.ranking --coverage --fit`.
 """
 
 import math
@@ -15,22 +16,22 @@ from copilot.assist.fix.suspects.passages import SIGNPOSTS, Passage, Role
 
 # For the passage, and for the nearby lines.
 WEIGHTS = {
-    Signal.ERROR: (2.4, 3.2),
-    Signal.ABSENCE: (4.5, 3.3),
+    Signal.ERROR: (2.3, 3.2),
+    Signal.ABSENCE: (4.1, 3.1),
     Signal.USE: (1.0, 1.0),
-    Signal.STACK: (0.8, 0.7),
-    Signal.LEFT_BEHIND: (0.4, 2.7),
+    Signal.STACK: (0.7, 0.7),
+    Signal.LEFT_BEHIND: (1.2, 3.1),
     Signal.CHANGE: (0.7, 0.7),
-    Signal.DECLARATION: (0.0, 1.9),
-    Signal.NOTE: (1.5, 0.8),
-    Signal.COVERAGE: (1.7, 0.5),
+    Signal.DECLARATION: (0.1, 2.3),
+    Signal.NOTE: (1.4, 0.8),
+    Signal.COVERAGE: (1.9, 1.0),
     Signal.CALLS: (1.0, 1.5),
-    Signal.RELIED_ON: (0.3, 0.2),
+    Signal.RELIED_ON: (0.3, 0.4),
     Signal.RAN: (0.1, 0.0),
-    Signal.WORDS: (0.4, 2.2),
+    Signal.WORDS: (0.7, 2.1),
 }
 # What the code is, whatever the evidence.
-PRIORS = {"length": -0.4, "comment": -1.0, "signpost": -1.5, "test": -1.0, "type": -0.7, "pattern": 1.7}
+PRIORS = {"length": -0.4, "comment": -1.0, "signpost": -1.5, "test": -1.0, "type": -0.4, "pattern": 1.5}
 
 _ABOUT_NAMES = (Signal.ERROR, Signal.ABSENCE, Signal.USE, Signal.LEFT_BEHIND)
 # A regular expression holds much logic in one line.
