@@ -3,6 +3,7 @@
 import sys
 from functools import cache
 from importlib import import_module
+from types import ModuleType
 
 # Asked in this order, so that of two modules with one name the more usual comes first.
 _PYTHON_MODULES = (
@@ -65,12 +66,19 @@ def python_has(module: str, name: str) -> bool:
     return module in _PYTHON_MODULES and hasattr(import_module(module), name)
 
 
+def _public_names(module: ModuleType) -> list[str]:
+    """Without those that it has only imported for its own use."""
+    if listed := getattr(module, "__all__", None):
+        return list(listed)
+    values = ((name, value) for name, value in vars(module).items() if not isinstance(value, ModuleType))
+    return [name for name, value in values if getattr(value, "__module__", module.__name__) == module.__name__]
+
+
 @cache
 def _python_index() -> dict[str, list[str]]:
     homes: dict[str, list[str]] = {}
     for module in _PYTHON_MODULES:
-        loaded = import_module(module)
-        for name in getattr(loaded, "__all__", None) or dir(loaded):
+        for name in _public_names(import_module(module)):
             homes.setdefault(name, []).append(module)
     # typing's aliases of these cannot make an instance.
     for name in import_module("collections").__all__:
