@@ -403,3 +403,13 @@ def test_old_c_gets_the_form_that_means_the_same(offered, code, expected):
 def test_code_is_not_pointed_at_other_data(offered):
     files = {"a.py": "open('data/prices.csv')\n", "data/price.csv": "1\n", "samples/prices.csv": "1\n"}
     assert not [fix for fix in offered("python3 a.py", files) if fix.edit]
+
+
+def test_strict_cpp_gets_references_and_override(offered):
+    code = (
+        "struct A { virtual void f() const; };\nstruct B : A { void f() const; };\n"
+        "void g(A a) { try {} catch (B const e) {} catch (A) {} catch (int n) {} }\n"
+    )
+    (fix, *_) = offered("g++ -fsyntax-only -Werror=catch-value -Werror=suggest-override a.cpp", {"a.cpp": code})
+    expected = code.replace("A { void f() const", "A { void f() const override")
+    assert fix.edit.after.decode() == expected.replace("const e", "const& e").replace("(A)", "(A&)")

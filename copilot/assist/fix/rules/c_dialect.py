@@ -65,7 +65,24 @@ def _declared_first(code: Code, line: int) -> Iterator[Splice]:
             yield Splice(declaration.start_byte, name.start) if value else code.without_statement(declaration)
 
 
+def _caught_by_reference(code: Code, line: int) -> Iterator[Splice]:
+    for parameter in _nodes_at(code, line, "parameter_declaration"):
+        clause, kind = parameter.parent.parent if parameter.parent else None, parameter.child_by_field_name("type")
+        if clause and clause.type == "catch_clause" and kind and not re.search(r"[&*]", text_of(parameter)):
+            name = parameter.child_by_field_name("declarator")
+            end = (name.prev_sibling or kind).end_byte if name else parameter.end_byte
+            yield Splice(end, end, "&")
+
+
+def _marked_override(code: Code, line: int) -> Iterator[Splice]:
+    for declarator in _nodes_at(code, line, "function_declarator")[:1]:
+        if not re.search(r"\b(?:override|final)\b", text_of(declarator)):
+            yield Splice(declarator.end_byte, declarator.end_byte, " override")
+
+
 _FORMS = (
+    (r"catch-value", _caught_by_reference, "An exception has to be caught by reference."),
+    (r"suggest-override|missing-override", _marked_override, "A function that overrides another has to say so."),
     (r"old-style-definition|strict-prototypes", _no_parameters, "A function with no parameters has to say `(void)`."),
     (r"C\+\+ style comments|// comments", _block_comments, "This version of C has no `//` comments."),
     (r"extra .;.|commas? at (?:the )?end of enum", _no_spare_separator, "There is a separator too many."),
