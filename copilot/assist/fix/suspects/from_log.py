@@ -23,7 +23,8 @@ _MISSING = re.compile(
     r"|not (?:been )?(?:defined|declared|found|exported|exist|name a type|provide|a member)"
     r"|has no|no (?:\w+ ){1,6}[`'‘]"
 )
-_UNLINKED = re.compile(r"undefined (?:reference|symbol)|Undefined symbols")
+_UNCLOSED = re.compile(r"(?i)end of (?:file|input)|end-of-file|\bEOF\b|unclosed")
+_UNLINKED = re.compile(r"undefined (?:reference|symbol)|Undefined symbols|multiple definition|duplicate symbol")
 
 
 def clues_in_the_log(project: Project) -> Iterator[Clue]:
@@ -33,6 +34,8 @@ def clues_in_the_log(project: Project) -> Iterator[Clue]:
         # Later errors may only follow from the first.
         share = 0.75 + 0.25 / (1 + rank)
         yield from _places(project, problem, share)
+        if not rank and problem.place and _UNCLOSED.search(problem.message):
+            yield from _left_open(project, problem.place)
         if problem.message not in explained and len(explained) < _MOST_EXPLAINED:
             explained.add(problem.message)
             yield from _names(project, problem, share)
@@ -68,6 +71,13 @@ def _places(project: Project, problem: Problem, share: float) -> Iterator[Clue]:
             yield Clue(signal, passage, share * strength * (1 if is_placed else 0.3), why, line)
 
 
+def _left_open(project: Project, frame: Frame) -> Iterator[Clue]:
+    """A parser notices it only at the end of the file."""
+    outline = project.outline(frame.path)
+    if outline and (line := outline.first_unparsed_line) is not None and (passage := outline.at(line)):
+        yield Clue(Signal.ERROR, passage, 0.95, "what begins here may be left open", line)
+
+
 def _is_found_by_reading(problem: Problem) -> bool:
     return problem.kind in (Kind.BUILD, Kind.OTHER) or (
         len(problem.stack) < 3 and problem.message.startswith(("SyntaxError", "IndentationError", "TabError"))
@@ -80,7 +90,10 @@ def _names(project: Project, problem: Problem, share: float) -> Iterator[Clue]:
     quoted = [name for text in quoted_in(message) for name in NAME.findall(text)]
     marked = list(dict.fromkeys([*quoted, *_SPELLED_LIKE_CODE.findall(message)]))[:_MOST_EXPLAINED]
     if _UNLINKED.search(message):
-        yield from _unlinked(project, marked, share)
+        # In C++ the symbol is a whole signature.
+        symbols = [name for text in quoted_in(message)[:1] for name in NAME.findall(re.split("[(<]", text)[0])]
+        for name in symbols[-1:] or marked[:1]:
+            yield from _unlinked(project, name, share, is_twice="ndefined" not in message)
         return
     if not (place := problem.place and place_of(project, problem.place, problem)):
         return
@@ -135,21 +148,24 @@ def _declaring_line(passage: Passage, name: str) -> int | None:
     return next((line for line in passage.span if name in passage.source.lines[line]), None)
 
 
-def _unlinked(project: Project, names: list[str], share: float) -> Iterator[Clue]:
-    """Either the file that defines it is not in the build, or nothing defines it."""
-    for name in names[:2]:
-        files = project.mentioning(name, project.situation.cwd / "_.c")
-        declared = [passage for outline in files for passage in outline.defined.get(name, [])]
-        defined = [passage for passage in declared if passage.role is Role.FUNCTION]
-        for passage in declared:
-            yield Clue(Signal.DECLARATION, passage, share, f"it declares `{name}`", _declaring_line(passage, name))
-        for passage in defined[:1]:
-            yield from in_build_files(project, passage.source.path, share, Signal.ABSENCE)
-        if not defined:
-            homes = [home for prototype in declared[:1] for home in counterparts(project, prototype)]
-            for passage, line, strength in homes:
-                yield Clue(Signal.ABSENCE, passage, share * strength, f"`{name}` may belong here", line)
-            yield from _linking_lines(project, name, share * (0.6 if homes else 1))
+def _unlinked(project: Project, name: str, share: float, *, is_twice: bool) -> Iterator[Clue]:
+    """Unless it is defined twice, the file that defines it is not in the build, or nothing defines it."""
+    files = project.mentioning(name, project.situation.cwd / "_.c")
+    declared = [passage for outline in files for passage in outline.defined.get(name, [])]
+    defined = [passage for passage in declared if passage.role is not Role.PROTOTYPE]
+    for passage in declared:
+        signal = Signal.ERROR if is_twice or passage in defined else Signal.DECLARATION
+        strength = share * (1 if is_twice else 0.6)
+        yield Clue(signal, passage, strength, f"it declares `{name}`", _declaring_line(passage, name))
+    if is_twice:
+        return
+    if defined:
+        yield from in_build_files(project, defined[0].source.path, share, Signal.ABSENCE)
+        return
+    homes = [home for prototype in declared[:1] for home in counterparts(project, prototype)]
+    for passage, line, strength in homes:
+        yield Clue(Signal.ABSENCE, passage, share * strength, f"`{name}` may belong here", line)
+    yield from _linking_lines(project, name, share * (0.6 if homes else 1))
 
 
 def _linking_lines(project: Project, name: str, share: float) -> Iterator[Clue]:

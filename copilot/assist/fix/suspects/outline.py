@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import islice
 from typing import TYPE_CHECKING
 
 from copilot.assist.fix.source import Source
@@ -21,7 +22,10 @@ _MEMBER_MARKS = (".", "->", "::", "?.")
 _SELVES = ("self", "this", "super", "crate")
 _ONLY_IN_CPP = ("\nclass ", "\nnamespace ", "template <", "template<", "public:", "::")
 # A larger file is generated or vendored, and is read as plain text.
-_MOST_PARSED_BYTES = 500_000
+_MOST_PARSED_BYTES = 800_000
+_MINIFIED_LINE_BYTES = 500
+# Of one passage: about 2,000 lines.
+_MOST_TOKENS = 20_000
 
 
 @dataclass(frozen=True)
@@ -43,7 +47,9 @@ class Outline:
     @cached_property
     def _root(self) -> "Node | None":
         grammar = LANGUAGES.get(self.path.suffix) or self.language
-        if grammar not in LANGUAGES.values() or len(self.source.content) > _MOST_PARSED_BYTES:
+        size = len(self.source.content)
+        is_minified = size > _MINIFIED_LINE_BYTES * (len(self.source.lines) + 10)
+        if grammar not in LANGUAGES.values() or size > _MOST_PARSED_BYTES or is_minified:
             return None
         text = self.source.text
         if self.path.suffix == ".h" and not any(mark in text for mark in _ONLY_IN_CPP):
@@ -83,6 +89,14 @@ class Outline:
         """A blank line goes with the passage above it."""
         return self._holders[max(0, min(line, len(self._holders) - 1))] if self._holders else None
 
+    @cached_property
+    def first_unparsed_line(self) -> int | None:
+        """Where the innermost construct begins that holds the first fault of syntax."""
+        node = self._root if self._root and self._root.has_error else None
+        while node and (inner := next((one for one in node.children if one.has_error and not one.is_missing), None)):
+            node = inner
+        return node.start_point[0] if node else None
+
     def is_comment(self, line: int) -> bool:
         """Or blank, or part of a docstring."""
         text = self.source.lines[line]
@@ -97,7 +111,7 @@ class Outline:
     def uses(self, passage: Passage) -> list[Use]:
         if passage not in self._uses:
             own = set(passage.lines)
-            tokens = list(_tokens(self._root, own, passage.span)) if self._root else []
+            tokens = list(islice(_tokens(self._root, own, passage.span), _MOST_TOKENS)) if self._root else []
             self._uses[passage] = list(_uses(tokens))
         return self._uses[passage]
 

@@ -21,6 +21,7 @@ _MOST_SEARCHED_BYTES = 6_000_000
 _MOST_SEARCHED_FILES = 800
 _MOST_MENTIONING_FILES = 12
 _MOST_UNCONNECTED_FILES = 60
+_MOST_MENTIONS = 30
 _MOST_NAMESAKES = 8
 
 C_FAMILY = ("c", "cpp")
@@ -58,6 +59,7 @@ class Project:
         self._imported: dict[tuple[Outline, str], list[Outline]] = {}
         self._looked_up: dict[tuple[Outline, str], list[Passage | Outline]] = {}
         self._neighbours: dict[Outline, list[Outline]] = {}
+        self._nearby: dict[Passage, set[str]] = {}
         self._reached: dict[Outline, list[Outline]] = {}
         self._searched: dict[str, list[Outline]] = {}
         self._read_through: set[Outline] = set()
@@ -254,8 +256,9 @@ class Project:
         members = [one for one in namesakes if one.owner] or (namesakes if takes_any else [])
         if not members:
             return []
-        nearby = {other.name for other in outline.uses(passage)} | {passage.owner}
-        named = [one for one in members if one.owner in nearby]
+        if passage not in self._nearby:
+            self._nearby[passage] = {other.name for other in outline.uses(passage)} | {passage.owner}
+        named = [one for one in members if one.owner in self._nearby[passage]]
         likely, sureness = (named, 0.9) if named else (members, 0.6)
         owners = len({one.owner for one in likely})
         return [(one, sureness / owners) for one, _ in self._sure(likely, use)]
@@ -303,7 +306,7 @@ class Project:
         for outline in self.mentioning(name, home.path):
             if self.is_test_file(outline.path) or not self._are_related(outline, home):
                 continue
-            for line in lines_with(name, outline.source):
+            for line in lines_with(name, outline.source)[:_MOST_MENTIONS]:
                 passage = outline.at(line)
                 if passage and not passage.is_test and self._is_code(name, passage, line):
                     found.append((passage, line))

@@ -36,6 +36,7 @@ PRIORS = {"length": -0.4, "comment": -1.0, "signpost": -1.5, "test": -1.0, "type
 _ABOUT_NAMES = (Signal.ERROR, Signal.ABSENCE, Signal.USE, Signal.LEFT_BEHIND)
 # A regular expression holds much logic in one line.
 _PATTERN = re.compile(r"\(\?[:=!<P]|\[\^|\\[sdwbSW]|\][+*]")
+_MOST_LINES = 1000
 # What is left of a clue, so many lines away.
 _FADING = (1.0, 0.85, 0.65, 0.5, 0.35, 0.25, 0.15, 0.1)
 
@@ -82,6 +83,9 @@ def readings_of(passage: Passage, clues: list[Clue], outline: Outline, *, is_tes
         for line, strength in _around(clue, passage.span):
             if line in nearby and strength > nearby[line].get(clue.signal, 0):
                 nearby[line][clue.signal] = strength
+    # Of a passage that no one would read through, only the lines that clues name.
+    lines = sorted(sorted(lines, key=lambda line: not nearby[line])[:_MOST_LINES])
+    nearby = {line: nearby[line] for line in lines}
     sorts = {line: _sort_of(line, outline) for line in lines}
     # These bear on a fault in behaviour, and not on a name that is wrong or missing.
     is_about_behaviour = strongest.keys().isdisjoint(_ABOUT_NAMES)
