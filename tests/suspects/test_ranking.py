@@ -276,6 +276,17 @@ def test_every_user_of_a_name_that_the_change_removed(machine):
     assert not [one for one in found if one.source.path.name == "other.py" and "uses" in one.why]
 
 
+def test_a_new_field_is_wanted_where_the_one_above_it_is_used(machine):
+    def cart(field):
+        kind = f"class Cart:\n    def __init__(self):\n        self.price = 1\n{field}"
+        return in_python(kind, "def copy(cart):\n    return [cart.price]")
+
+    commit(machine, {"shop/cart.py": cart(""), "test_a.py": PYTHON_TEST + "        assert cart.Cart().tax == 2"})
+    machine.write({"shop/cart.py": cart("        self.tax = 1\n")})
+    found = suspects(failing(machine, "python3 -m unittest"))
+    assert [one.why for one in found if one.name == "copy"] == ["it has `price`, beside which you added `tax`"]
+
+
 def test_the_culprit_decides_between_two_changes(machine):
     def cart(first, second):
         parts = (f"def one():\n    return {first}", f"def two():\n    return {second}")

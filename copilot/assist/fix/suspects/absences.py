@@ -40,7 +40,12 @@ def _homes(
         yield from (end for module in modules if module not in packages for end in _ends(module, use))
         yield from _siblings(use, passage, (one for other in reached for one in other.passages if not one.owner))
     elif use.receiver:
-        yield from _in_types(project, use, passage, [*named, *use.receiver, passage.owner])
+        yield from _in_types(
+            project,
+            use,
+            passage,
+            [*named, *use.receiver] if _names_a_type(project, named, outline) else [*use.receiver, passage.owner],
+        )
         # In Rust, a method comes with its trait.
         if use.is_call and outline.language == "rust":
             yield from ((one, one.span.stop - 1, 0.6) for one in _import_blocks(outline, passage))
@@ -52,6 +57,10 @@ def _homes(
         yield definition, definition.span.start, 0.4
         yield from counterparts(project, definition)
         yield from ((one, one.span.stop - 1, 0.9) for one in _gateways(project.outline_of(definition.source)))
+
+
+def _names_a_type(project: Project, names: list[str], outline: Outline) -> bool:
+    return any(one.role is Role.TYPE for name in names for one in project.within_reach(name, outline))
 
 
 def _is_package(module: Outline) -> bool:

@@ -20,6 +20,8 @@ class Signal(Enum):
     LEFT_BEHIND = auto()
     # A change touched it.
     CHANGE = auto()
+    # The error names this function.
+    NAMED = auto()
     # It declares something that the error or the failing line names.
     DECLARATION = auto()
     # The log names it in passing.

@@ -23,6 +23,8 @@ _MOST_COMMIT_FILES = 10
 _MOST_NAMES = 16
 _MOST_USES = 40
 _HEADING_LINES = 6
+_MOST_LISTED = 20
+_LONGEST_ENTRY_LINES = 3
 
 
 def uncommitted_hunks(situation: Situation) -> list[Hunk]:
@@ -85,6 +87,7 @@ def clues_in_a_change(project: Project, hunks: Sequence[Hunk], share: float, who
             reach = _effect_on_users(hunk, passage)
             altered[passage.name, outline] = max(altered.get((passage.name, outline), 0), reach)
         if share > 0.5:
+            yield from _beside_its_sibling(project, hunk, outline, share, who) if len(own) <= _MOST_LISTED else ()
             yield from _around_new_code(project, hunk, outline, list(touched), share, who)
     ranked = sorted(altered, key=lambda key: (key[0] not in said, -altered[key]))
     for name, outline in ranked[: int(_MOST_NAMES * min(share, 1))]:
@@ -125,6 +128,22 @@ def _effect_on_users(hunk: Hunk, passage: Passage) -> float:
     if passage.role is Role.VALUE:
         return 0.5
     return 1 if heading in hunk.new else 0.25 if passage.role is Role.FUNCTION else 0.6
+
+
+def _beside_its_sibling(project: Project, hunk: Hunk, outline: Outline, share: float, who: str) -> Iterator[Clue]:
+    """A new field, option or case is often wanted wherever the one above it is used."""
+    if not 0 < len(hunk.added) <= _LONGEST_ENTRY_LINES or not 0 < hunk.new.start <= len(outline.source.lines):
+        return
+    above = NAME.findall(hunk.removed[-1] if hunk.removed else outline.source.lines[hunk.new.start - 1])
+    added = NAME.findall(hunk.added[-1])
+    old, new = ([name for name in mine if name not in other] for mine, other in ((above, added), (added, above)))
+    if not old or not new or len(set(new)) > 2:
+        return
+    users = project.users(old[0], outline)
+    lacking = [(one, line) for one, line in users if all(use.name != new[0] for use in project.uses(one))]
+    for passage, line in lacking if len(users) <= _MOST_LISTED else ():
+        why = f"it has `{old[0]}`, beside which {who} added `{new[0]}`"
+        yield Clue(Signal.LEFT_BEHIND, passage, 0.9 * share / len(lacking) ** 0.25, why, line)
 
 
 def _around_new_code(

@@ -112,7 +112,8 @@ def _names(project: Project, problem: Problem, share: float) -> Iterator[Clue]:
         further = [one for one in project.within_reach(name, outline) if one.role is Role.TYPE or one.owner in said]
         for other in (others := visible or further):
             why = f"the error names `{name}`"
-            yield Clue(Signal.DECLARATION, other, 0.7 * share / len(others), why, _declaring_line(other, name))
+            signal = Signal.NAMED if other.role is Role.FUNCTION and other is not passage else Signal.DECLARATION
+            yield Clue(signal, other, 0.7 * share / len(others), why, _declaring_line(other, name))
     is_missing = _MISSING.search(message) and not _is_assertion(problem)
     if is_missing and (missing := _missing_use(project, passage, line, said)):
         yield from homes_for(project, missing, passage, share, marked)

@@ -17,21 +17,22 @@ from copilot.assist.fix.suspects.passages import SIGNPOSTS, Passage, Role
 # For the passage, and for the nearby lines.
 WEIGHTS = {
     Signal.ERROR: (2.3, 3.2),
-    Signal.ABSENCE: (4.1, 3.1),
+    Signal.ABSENCE: (3.9, 2.8),
     Signal.USE: (1.0, 1.0),
     Signal.STACK: (0.7, 0.7),
-    Signal.LEFT_BEHIND: (1.2, 3.1),
+    Signal.LEFT_BEHIND: (1.5, 2.8),
     Signal.CHANGE: (0.7, 0.7),
-    Signal.DECLARATION: (0.1, 2.3),
-    Signal.NOTE: (1.4, 0.8),
-    Signal.COVERAGE: (1.9, 1.0),
-    Signal.CALLS: (1.0, 1.5),
-    Signal.RELIED_ON: (0.3, 0.4),
-    Signal.RAN: (0.1, 0.0),
-    Signal.WORDS: (0.7, 2.1),
+    Signal.NAMED: (1.9, 2.0),
+    Signal.DECLARATION: (0.8, 2.1),
+    Signal.NOTE: (1.8, 0.7),
+    Signal.COVERAGE: (1.2, 0.9),
+    Signal.CALLS: (0.8, 1.5),
+    Signal.RELIED_ON: (0.2, 0.3),
+    Signal.RAN: (0.5, 0.3),
+    Signal.WORDS: (1.1, 1.9),
 }
 # What the code is, whatever the evidence.
-PRIORS = {"length": -0.4, "comment": -1.0, "signpost": -1.5, "test": -1.0, "type": -0.4, "pattern": 1.5}
+PRIORS = {"length": -0.5, "comment": -1.0, "signpost": -1.5, "test": -1.0, "type": -0.6, "pattern": 1.8}
 
 _ABOUT_NAMES = (Signal.ERROR, Signal.ABSENCE, Signal.USE, Signal.LEFT_BEHIND)
 # A regular expression holds much logic in one line.
@@ -74,7 +75,9 @@ class Readings:
 
 
 def readings_of(passage: Passage, clues: list[Clue], outline: Outline, *, is_test: bool) -> Readings:
-    lines = [line for line in passage.lines if line in passage.span] or [passage.span.start]
+    lines = [at for at in passage.lines if at in passage.span and passage.source.lines[at].strip()] or [
+        passage.span.start
+    ]
     nearby: dict[int, dict[Signal, float]] = {line: {} for line in lines}
     strongest: dict[Signal, Clue] = {}
     for clue in clues:
