@@ -10,7 +10,7 @@ from copilot.assist.fix.diagnose.log import problems
 from copilot.assist.fix.suspects.clues import Clue, Signal
 from copilot.assist.fix.suspects.failing import failing_tests
 from copilot.assist.fix.suspects.outline import Outline
-from copilot.assist.fix.suspects.passages import Passage
+from copilot.assist.fix.suspects.passages import SIGNPOSTS, Passage
 from copilot.assist.fix.suspects.project import Project
 from copilot.assist.fix.suspects.words import quoted_in, words_in
 from copilot.context.errors import Kind
@@ -28,7 +28,7 @@ def clues_in_the_words(project: Project, files: list[Outline], hunks: Iterable[H
     for outline in files:
         if lines_left > 0 and not project.is_test_file(outline.path):
             lines_left -= len(outline.source.lines)
-            for passage in (one for one in outline.passages if not one.is_test):
+            for passage in (one for one in outline.passages if not one.is_test and one.role not in SIGNPOSTS):
                 matches[passage] = {at: words_in(outline.source.lines[at]) & query.keys() for at in passage.lines}
     counts = {passage: Counter(word for words in by.values() for word in words) for passage, by in matches.items()}
     spread = Counter(word for count in counts.values() for word in count)
