@@ -68,7 +68,8 @@ def _declared_first(code: Code, line: int) -> Iterator[Splice]:
 def _caught_by_reference(code: Code, line: int) -> Iterator[Splice]:
     for parameter in _nodes_at(code, line, "parameter_declaration"):
         clause, kind = parameter.parent.parent if parameter.parent else None, parameter.child_by_field_name("type")
-        if clause and clause.type == "catch_clause" and kind and not re.search(r"[&*]", text_of(parameter)):
+        is_copied = kind and kind.type != "primitive_type" and not re.search(r"[&*]", text_of(parameter))
+        if clause and clause.type == "catch_clause" and kind and is_copied:
             name = parameter.child_by_field_name("declarator")
             end = (name.prev_sibling or kind).end_byte if name else parameter.end_byte
             yield Splice(end, end, "&")
