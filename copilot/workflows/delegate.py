@@ -18,7 +18,7 @@ from copilot.context.failure import Failure
 from copilot.core.errors import CopilotError, ModelError
 from copilot.core.events import Planned, StepEnded, Streamed
 from copilot.core.outcome import Outcome
-from copilot.core.plan import EditFile, Grounds, Plan, RunCommand, Step, Verdict
+from copilot.core.plan import EditFile, Plan, RunCommand, Step, Verdict
 from copilot.core.text import shorten
 from copilot.policy.scope import READS, forbidden, risky
 from copilot.store.runs import recent_runs
@@ -189,7 +189,7 @@ def _outcome(session: Session, answer: str, action_count: int, proof: Proof | No
         session.settle()
         if proof.account and not proof.has_failing_tests:
             session.note(f"In the sandbox, {proof.account}.")
-        fixed = {"fixed": True, "command": check.command, "proved": proof.grounds is not Grounds.GUESS}
+        fixed = {"fixed": True, "command": check.command, "proved": proof.is_whole}
         return Outcome(proof.conclusion(check.command), data | fixed)
     if not answer.strip() and not (action_count and session.state.plan):
         raise CopilotError(

@@ -206,11 +206,11 @@ class Ladder:
         if not done:
             return Outcome(f"`{shorten(command, 60)}` passes, so there is nothing to fix.", data)
         proofs = [found.proof for found in done if found.proof]
-        weakest = min(proofs, key=lambda proof: proof.grounds, default=Proof(Grounds.CERTAIN))
+        weakest = min(proofs, key=lambda proof: proof.is_whole, default=Proof(Grounds.CERTAIN))
         data |= {
             "rung": max((found.rung for found in done), key=RUNGS.index),
             "rehearsed": done[-1].trial.passed,
-            "proved": weakest.grounds is not Grounds.GUESS,
+            "proved": weakest.is_whole,
         }
         hint = "`shco undo` takes the edit back." if self._has_edited and self._unproven.stand else None
         return Outcome(weakest.conclusion(command), data, suggestion=hint)

@@ -5,9 +5,9 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from copilot.assist.fix.fix import Fix
+from copilot.assist.fix.prove.users_work import undoes_work
 from copilot.assist.fix.situation import Situation
 from copilot.assist.fix.source import Source, is_test, with_imports
-from copilot.assist.fix.users_work import undoes_users_work
 from copilot.context.errors import Kind
 from copilot.context.project import makefile
 from copilot.core.files import read_text_or_empty
@@ -20,7 +20,7 @@ def edited(situation: Situation, diagnosis: str, changes: Changes, *, needs_proo
     """Each file with its new text or lines. There is no fix if nothing differs, or if it undoes the user's work."""
     new = {source: text.split("\n") if isinstance(text, str) else list(text) for source, text in changes.items()}
     edits = [source.edit(lines) for source, lines in new.items() if lines != list(source.lines)]
-    if edits and not any(undoes_users_work(situation, edit) for edit in edits):
+    if edits and not undoes_work(situation, edits):
         yield with_edits(situation, diagnosis, edits, is_guess=needs_proof)
 
 

@@ -9,11 +9,11 @@ from importlib.resources import files
 from copilot.assist.fix.diagnose.log import problems
 from copilot.assist.fix.experiment import Experiment, Trial
 from copilot.assist.fix.fix import Fix
+from copilot.assist.fix.prove.users_work import undoes_work
 from copilot.assist.fix.rules.rust_fixits import suggested_by_rustc
 from copilot.assist.fix.situation import Situation
 from copilot.assist.fix.source import Source
 from copilot.assist.fix.tool_runs import Run, fixing_runs
-from copilot.assist.fix.users_work import undoes_users_work
 from copilot.context.project import json_table
 from copilot.core.files import read_text_or_empty
 from copilot.core.plan import EditFile
@@ -30,7 +30,7 @@ async def fixes_by_tools(situation: Situation, experiment: Experiment) -> AsyncI
         command = _with_project_tools(situation, run)
         trial = await experiment(command, run.cwd, label=f"Asking {run.name} for its fixes", limit_s=_LIMIT_S)
         edits = [
-            edit for edit in _edits_made(situation, trial) if run.is_formatter or not undoes_users_work(situation, edit)
+            edit for edit in _edits_made(situation, trial) if run.is_formatter or not undoes_work(situation, [edit])
         ]
         if edits:
             where = edits[0].path.name if len(edits) == 1 else f"{len(edits)} files"

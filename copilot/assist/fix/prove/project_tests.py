@@ -24,8 +24,9 @@ _ONLY_WORDING = frozenset({"run", "-m", "-q", "-v", "-x", "--quiet", "--verbose"
 
 
 class Result(Enum):
-    # They pass, or fail only as they did before.
     VOUCH = "vouch"
+    # They pass, but for some that failed before too.
+    NO_WORSE = "no worse"
     # There are none, they could not be run, or they do not reach the edit.
     SILENT = "silent"
     # They fail, and there is no telling whose doing that is.
@@ -109,9 +110,7 @@ class Comparison:
         shown, failing = self.tests.shown, self._failing(after)
         new = sorted(failing - self._failing(before))
         if failing and not new:
-            return Testimony(
-                Result.VOUCH, f"{shown} passed, but for {counted(len(failing), 'test')} that failed before"
-            )
+            return Testimony(Result.NO_WORSE, f"{shown} has {counted(len(failing), 'failing test')}, as it had before")
         what = shorten(first_few(new, 2), 120) or self._headline(after)
         # A runner that stops at its first failure has not got as far as these before.
         if not before.passed and if_worse is Result.BROKEN and not self._failing(before) <= failing and new:

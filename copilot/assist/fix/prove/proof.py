@@ -21,9 +21,14 @@ class Proof:
     objection: str = ""
     has_failing_tests: bool = False
 
+    @property
+    def is_whole(self) -> bool:
+        """Whether it may be called a fix."""
+        return self.grounds is not Grounds.GUESS and not self.has_failing_tests
+
     def conclusion(self, command: str) -> str:
         shown = f"`{shorten(command, 60)}`"
-        if self.grounds is not Grounds.GUESS:
+        if self.is_whole:
             return f"Fixed: {shown} passed."
         doubt = f"But {self.account}." if self.has_failing_tests else "Nothing else checks this edit, so read it."
         return f"Passes now: {shown}. {doubt}"
@@ -75,6 +80,8 @@ class Claim:
             return Proof(Grounds.GUESS, objection=f"breaks what passed before ({account})")
         if result in (Result.FAIL, Result.FAIL_SINCE_COMMIT):
             return Proof(Grounds.GUESS, account, has_failing_tests=True)
+        if result is Result.NO_WORSE:
+            return Proof(Grounds.CERTAIN if self.is_mechanical else Grounds.TESTED, account, has_failing_tests=True)
         if self.is_mechanical:
             return Proof(Grounds.CERTAIN, account if has_tests else "")
         if result is Result.VOUCH:

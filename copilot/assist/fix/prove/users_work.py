@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable, Sequence
 from itertools import islice
 
-from copilot.assist.fix.changes import FileChange, Hunk
+from copilot.assist.fix.changes import FileChange, Hunk, uncommitted
 from copilot.assist.fix.diagnose.log import problems
 from copilot.assist.fix.situation import Situation
 from copilot.assist.fix.spelling import distance
@@ -58,6 +58,13 @@ def undoes_work(situation: Situation, edits: Sequence[EditFile]) -> str | None:
             if not is_an_assertion and (dropped := _trims(hunk, edit)):
                 return f"drops `{dropped}` from your uncommitted change at {name}:{hunk.new.start + 1}"
     return None
+
+
+def rewritten_lines(situation: Situation, edit: EditFile) -> bool:
+    """Whether it changes a line that the user has put in place of another, and so bends their change."""
+    own = [hunk for change in uncommitted(situation) if change.path == edit.path for hunk in change.hunks]
+    theirs = {line for hunk in own if hunk.removed for line in hunk.added}
+    return any(theirs.intersection(hunk.removed) for hunk in FileChange(edit.path, edit.before, edit.after).hunks)
 
 
 def _restores(hunk: Hunk, put_back: set[Line], blamed: set[str]) -> bool:

@@ -9,11 +9,11 @@ from typing import Any
 
 from copilot.assist.fix.editing import edited
 from copilot.assist.fix.fix import Fix
+from copilot.assist.fix.prove.users_work import rewritten_lines, undoes_work
 from copilot.assist.fix.references import own_source
 from copilot.assist.fix.rules.fixits import EVASIVE, Span, applied
 from copilot.assist.fix.situation import Situation
 from copilot.assist.fix.source import Source
-from copilot.assist.fix.users_work import rewritten_lines, undoes_users_work
 from copilot.context.project import json_table, nearest, table
 from copilot.core.files import REHEARSED, read_text_or_empty
 
@@ -59,7 +59,7 @@ def _bends_the_change(situation: Situation, error: dict[str, Any], suggestion: S
     code = str(table(error, "code").get("code"))
     edits = [source.edit(applied(source, sorted(spans)).split("\n")) for source, spans in suggestion.spans.items()]
     is_mismatch = re.fullmatch(r"E\d+", code) and code not in _NEEDS_MUT
-    return any(undoes_users_work(situation, one) or (is_mismatch and rewritten_lines(situation, one)) for one in edits)
+    return any(undoes_work(situation, [one]) or (is_mismatch and rewritten_lines(situation, one)) for one in edits)
 
 
 def _fix(situation: Situation, diagnosis: str, parts: list[Suggestion], *, is_guess: bool = False) -> Iterator[Fix]:
