@@ -136,8 +136,10 @@ class Ladder:
 
     def _say(self, lines: Iterable[str]) -> None:
         for line in lines:
-            if line and line not in self._said:
-                self._said.add(line)
+            # A suspect is named once, whatever further reason is found for it.
+            gist = line.partition(": ")[0] if line.startswith("Look at ") else line
+            if line and gist not in self._said:
+                self._said.add(gist)
                 self._dispatcher.gate.emit(Note(line, is_finding=True))
 
     async def _one_works(self, proposals: AsyncGenerator[Found]) -> bool:
@@ -238,6 +240,9 @@ class Ladder:
         if fix.only_looks:
             return not after.exit_code
         changed = journal.changed_since(before)
+        if after.exit_code and fix.setup:
+            # The error may be that of the set-up, which is not the user's.
+            after = (await recovered(self._session, self._rehearser, after, is_stale=True))[0] or after
         if touched := self._off_limits(found, changed) or (is_confined and overstepped(self._session, changed)):
             self._session.note(f"That changed {touched}, so it does not count.")
         elif not after.exit_code or (not is_confined and await self._is_progress(found, after)):

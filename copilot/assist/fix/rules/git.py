@@ -8,8 +8,10 @@ from copilot.assist.fix.fix import Fix
 from copilot.assist.fix.git_calls import at_the_top, git_calls, is_credential_like, main_remote
 from copilot.assist.fix.git_wording import listed
 from copilot.assist.fix.grounds import certain
+from copilot.assist.fix.references import references
 from copilot.assist.fix.situation import Situation
 from copilot.assist.fix.spelling import closest, is_sure_slip, meant
+from copilot.context.errors import Kind
 from copilot.git.graph import changed_paths
 from copilot.git.repository import Repository
 
@@ -153,11 +155,19 @@ def submodules_not_set_up(situation: Situation) -> Iterator[Fix]:
         return
     paths = Repository(root, situation.env).submodule_paths()
     empty = [path for path in paths if not (root / path / ".git").exists()]
-    if empty and situation.said(
-        r"(?i)no such file|not found|cannot find|can't open|no rule|no module|not contain|failed to"
-    ):
-        setup = submodule_update(situation)
-        yield Fix(f"The submodule {empty[0]} has not been checked out.", situation.command, setup)
+    is_missing = situation.said(r"(?i)no such file|not found|cannot find|can't open|no rule|no module|not contain")
+    if not (empty and is_missing):
+        return
+    # A test suite's own words may say as much, so the error or the file that it points to has to name the submodule.
+    evidence = "\n".join([situation.failure.error.text, *(place.source.text for place in references(situation)[:1])])
+    named = [path for path in empty if path in evidence or path.rpartition("/")[2] in situation.failure.error.headline]
+    fix = Fix(
+        f"The submodule {(named or empty)[0]} has not been checked out.", situation.command, submodule_update(situation)
+    )
+    if named:
+        yield fix
+    elif situation.failure.error.kind is not Kind.TEST:
+        yield fix.assuming("what is missing is in it")
 
 
 def submodule_update(situation: Situation) -> str:
