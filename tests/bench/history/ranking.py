@@ -7,7 +7,10 @@ import time
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from copilot.assist.fix.region import EMBEDDED_REGION_LINES, Region
+from copilot.assist.fix.briefing import Briefing, targets_in
+from copilot.assist.fix.findings import Findings
+from copilot.assist.fix.limits import Limits
+from copilot.assist.fix.region import EMBEDDED_REGION_LINES
 from copilot.assist.fix.situation import Situation
 from copilot.assist.fix.suspects.coverage import coverage_of
 from copilot.assist.fix.suspects.dossier import dossier
@@ -21,7 +24,8 @@ from tests.bench.history.weights import fit, sample_of
 from tests.support.experiments import Experiments
 from tests.support.terminal import Machine
 
-COVERAGE_S = 60
+COVERAGE_S = 10
+EMBEDDED_CHARS = 1200
 
 
 @dataclass(frozen=True)
@@ -29,7 +33,7 @@ class Result:
     missed: list[str]
     """The places that the dossier does not show."""
     main_rank: int | None
-    """From one: the first suspect whose excerpt shows the main place."""
+    """From one: the first of the embedded model's prompts that shows the main place."""
     seconds: float
 
 
@@ -46,22 +50,19 @@ def measure(case, situation, coverage=None):
     seconds = time.process_time() - began
     text = dossier(situation, found, evidence)
     missed = [f"{place.path}:{place.line}" for place in case.places if not shows(text, place)]
-    ranks = (rank for rank, suspect in enumerate(found, 1) if shows(_excerpt(situation, suspect), case.main_place))
+    findings = Findings(situation, evidence)
+    targets = targets_in(findings, Limits.of(""), EMBEDDED_REGION_LINES)
+    prompts = [Briefing(findings, target, EMBEDDED_CHARS).text() for target in targets]
+    ranks = (rank for rank, prompt in enumerate(prompts, 1) if shows(prompt, case.main_place))
     return Result(missed, next(ranks, None), seconds)
-
-
-def _excerpt(situation, suspect):
-    """As a small model is shown it."""
-    region = Region.around(suspect.source, suspect.line, EMBEDDED_REGION_LINES, suspect.span)
-    return f"{situation.workspace.label(suspect.source.path)}\n{region.text if region else ''}"
 
 
 def summary(results):
     every_place = sum(not result.missed for result in results)
     main_place = sum(result.main_rank in (1, 2) for result in results)
     return (
-        f"of {len(results)}, the dossier shows every place in {every_place}, and the top two suspects the main one in "
-        f"{main_place}; the slowest took {max(result.seconds for result in results):.2f} s of processor time"
+        f"of {len(results)}, the dossier shows every place in {every_place}, and the embedded model's first two "
+        f"prompts the main one in {main_place}; the slowest took {max(result.seconds for result in results):.2f} s of processor time"
     )
 
 
