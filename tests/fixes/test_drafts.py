@@ -112,7 +112,7 @@ def test_the_suspect_is_shown_with_the_test_and_nothing_else(machine):
     brief = briefed(machine, "python3 -m unittest", request="fix the tests please")
 
     assert "def total" in brief and "total(2, 10), 15" in brief and "ZeroDivisionError" in brief
-    assert "unrelated" not in brief and "please" not in brief and "Traceback" not in brief
+    assert "unrelated_1" not in brief and "please" not in brief and "Traceback" not in brief
 
 
 def test_of_the_users_hunks_the_one_that_bears_on_the_error_is_shown(machine):

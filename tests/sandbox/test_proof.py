@@ -56,7 +56,7 @@ def test_an_edit_that_breaks_a_test_is_never_offered(machine, fake_model):
 def test_a_test_that_failed_before_neither_refuses_an_edit_nor_lets_it_be_called_fixed(machine, fake_model):
     test = "import unittest, job\nclass T(unittest.TestCase):\n    def test_old(self):\n        self.fail()\n"
     job = "def run():\n    return int('1', radix=2)\n"
-    files, command = {"job.py": job, "test_job.py": test}, "python3 -B -c 'import job; job.run()'"
+    files, command = {"job.py": job, "test_job.py": test, "main.py": "import job\njob.run()\n"}, "python3 -B main.py"
     shell = fixing(machine, fake_model, files, job.replace("radix", "base"), command=command)
     said = " ".join(shell.wait_for_prompt().split())
     assert "Passes now" in said and "has 1 failing test, as it had before" in said

@@ -61,7 +61,7 @@ class Findings:
         best, named = self.suspects[0], [problem.place for problem in problems(self.situation)[:1]]
         if any(place and (place.path, place.line) == (best.source.path, best.line + 1) for place in named):
             return ""
-        inside = f", in `{best.name}`" if best.name else ""
+        inside = f", in {best.name if ' ' in best.name else f'`{best.name}`'}" if best.name else ""
         return f"Look at {self.situation.workspace.label(best.source.path)}:{best.line + 1}{inside}: {best.why}."
 
     def lines(self) -> Iterator[str]:

@@ -35,7 +35,7 @@ def parameters(model_file: str, socket_name: str, prefixes_folder: str) -> Any:
     params.flash_attn_type = xllamacpp.llama_flash_attn_type.LLAMA_FLASH_ATTN_TYPE_DISABLED
     params.fit_params = False
     params.slot_save_path = f"{prefixes_folder}/"
-    # Speculative decoding stays off: the server gives no odds for the tokens that it guessed.
+    # Speculative decoding stays off: the server gives no odds for the tokens that it guessed, and drafts need them.
     return params
 
 

@@ -62,7 +62,8 @@ def summary(results):
     main_place = sum(result.main_rank in (1, 2) for result in results)
     return (
         f"of {len(results)}, the dossier shows every place in {every_place}, and the embedded model's first two "
-        f"prompts the main one in {main_place}; the slowest took {max(result.seconds for result in results):.2f} s of processor time"
+        f"prompts the main one in {main_place}; "
+        f"the slowest took {max(result.seconds for result in results):.2f} s of processor time"
     )
 
 

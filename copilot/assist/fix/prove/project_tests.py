@@ -13,6 +13,7 @@ from copilot.assist.fix.revisions import Revisions
 from copilot.assist.fix.situation import Situation
 from copilot.context.errors import Kind
 from copilot.context.failure import Failure
+from copilot.context.project import usual_command
 from copilot.context.toolchains import nearest_toolchains
 from copilot.context.toolchains.compiled import CMake
 from copilot.core.plan import EditFile
@@ -55,7 +56,9 @@ class ProjectTests:
                 # ctest runs what was built last, and builds nothing.
                 build = toolchain.command("build") if isinstance(toolchain, CMake) else None
                 return cls(f"{build.text} && {test.text}" if build else test.text, test.cwd)
-        return None
+        # A few Python files and their tests need no manifest.
+        usual = usual_command(situation.cwd, tests=True)
+        return cls(usual, situation.cwd) if usual else None
 
     def are_run_by(self, situation: Situation) -> bool:
         """Whether the failed command is these tests, whole."""
