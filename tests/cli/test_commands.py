@@ -108,7 +108,7 @@ def test_the_doctor_tries_the_pane(shell):
 
 
 def test_the_doctor_sees_hooks_that_are_loaded_but_broken(machine, fake_model, shell_name):
-    hook_up(machine, shell_name, "_shco_report() { :; }")
+    hook_up(machine, shell_name, "_shco_end() { :; }")
     fake_model.will_fail(401, "bad key")
     code, checks = findings(machine)
     assert (code, checks[shell_name]["status"], checks["model"]["status"]) == (1, "fail", "fail")

@@ -96,7 +96,7 @@ def test_our_headers_are_anthropics(anthropic_client, remote, server):
     server.will_say("ok", "ok")
 
     list(anthropic_client.messages.create(model="x", max_tokens=100, messages=USER, stream=True))
-    turn(remote("anthropic", env={"ANTHROPIC_API_KEY": "key-for-tests"}))
+    turn(remote("anthropic", env={"ANTHROPIC_API_KEY": "key-for-tests", "ANTHROPIC_BASE_URL": server.url}))
 
     theirs, ours = server.headers
     assert ours["Authorization"] == theirs["Authorization"]

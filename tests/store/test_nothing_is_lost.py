@@ -11,6 +11,8 @@ from copilot.git.repository import Repository
 from copilot.workflows.flow.own_edits import OwnEdits
 from copilot.workflows.versions import bring_back, listing
 
+# A step can only take its time if something in it may wait.
+WAITS = "cat /dev/null"
 FILES = ["a.txt", "b.txt", "src/deep/c.txt", ".env", "notes.txt", "new/draft.txt"]
 COMMANDS = [
     "mkdir -p $(dirname {file}); echo run{n} > {file}",
@@ -62,7 +64,7 @@ class Story:
 
     def long_step(self):
         """The save comes last, since no checkpoint holds what is written and overwritten within one step."""
-        self.project.run_beside(":", self.save, self.journal, first=self.command())
+        self.project.run_beside(WAITS, self.save, self.journal, first=self.command())
 
     def edit(self):
         if (self.project.root / (name := self.chance.choice(FILES))).exists():
@@ -77,7 +79,7 @@ class Story:
         if self.chance.random() < 0.5:
             self.project.run(tidy, journal=journal)
         else:
-            self.project.run_beside(":", self.save, journal, first=tidy)
+            self.project.run_beside(WAITS, self.save, journal, first=tidy)
         edits.after_the_step(may_generate=self.chance.random() < 0.5)
 
     def take_back(self):
