@@ -181,8 +181,6 @@ class Ladder:
                 raise known
             tried = "; ".join(dict.fromkeys(session.tried))
             session.note(f"{stopped} Ruled out: {shorten(tried, 300)}." if tried else stopped)
-            self._said.clear()
-            self._say(findings.lines())
             try:
                 await self._dispatcher.gate.approve(Plan("", (UseTool("", READS),), "Go on for as long again?"), READS)
             except Refused:

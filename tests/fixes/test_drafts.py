@@ -4,7 +4,7 @@ import random
 
 import pytest
 
-from copilot.assist.fix.breaking_off import splice_in
+from copilot.assist.fix.breaking_off import addition_in, splice_in
 from copilot.assist.fix.briefing import Briefing, Target
 from copilot.assist.fix.findings import Findings
 from copilot.assist.fix.region import Region
@@ -69,6 +69,21 @@ def test_a_reply_that_opens_a_block_goes_on_until_it_is_closed():
     begun = "int f(int a) {\n  if (a) {\n  count(a);\n"
     assert spliced(begun, in_c) is None
     assert spliced(begun + "  }\n  return a;\n", in_c) == begun + "  }\n  return a;\n}\n"
+
+
+def test_brackets_that_a_short_reply_closes_are_not_the_originals():
+    in_rust = "    Ok(text) => text,\n    Err(_) => return Err(1),\n};\nOk(text)\n"
+    fixed = in_rust.replace("Err(_) => return Err(1)", "Err(e) => return Err(e)")
+    assert spliced(fixed.partition("}")[0] + "}\n``", in_rust) == fixed
+
+
+@pytest.mark.parametrize(
+    ("whole", "beyond"),
+    [("int n;\n", ""), ("int f(void) {\n  return 1;\n}\n", ""), ("def f():\n    a = 1\n    return a\n", "``")],
+)
+def test_an_addition_is_over_with_its_first_statement(whole, beyond):
+    assert addition_in(f"```c\n{whole[:-1]}") is None
+    assert addition_in(f"```c\n{whole}{beyond}").lines == whole.splitlines()
 
 
 def test_a_copy_is_only_broken_off_at_its_limit():

@@ -3,6 +3,7 @@
 import difflib
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 FENCE = "```"
 # Shorter lines, such as a closing brace, do not tell where in the code a reply is.
@@ -30,6 +31,9 @@ def splice_in(reply: str, original: Sequence[str], most_copied: int) -> Splice |
     *written, begun = reply.partition(FENCE)[2].split("\n")[1:] or [""]
     end = next((at for at, line in enumerate([*written, begun]) if line.lstrip().startswith(FENCE[:2])), None)
     written = written[:end]
+    # A reply that stops short closes brackets as it pleases. The original's own are still there.
+    while end is not None and written and not written[-1].strip(" \t)]};") and _depth(written) < 0:
+        written.pop()
     new = [line.rstrip() for line in written if line.strip()]
     places = [at for at, line in enumerate(original) if line.strip()]
     old = [original[at].rstrip() for at in places]
@@ -41,6 +45,20 @@ def splice_in(reply: str, original: Sequence[str], most_copied: int) -> Splice |
     if last is None and end is not None:
         last = _last_replaced(old, new, same)
     return None if last is None else Splice(written, places[last] + 1 if last >= 0 else 0)
+
+
+def addition_in(reply: str) -> Splice | None:
+    """New code is over with its first statement. None while more has to be written."""
+    *written, begun = reply.partition(FENCE)[2].split("\n")[1:] or [""]
+    code: list[str] = []
+    for line, following in pairwise([*written, begun]):
+        code += [line] if code or line.strip() else []
+        is_comment = line.lstrip().startswith(("//", "/*", "*", "# "))
+        is_open = _depth(code) > 0 or line.rstrip().endswith((":", "\\", "=")) or is_comment
+        is_a_block = len(code) > 1 and code[0].rstrip().endswith(":") and not following[:1].strip()
+        if following.lstrip().startswith(FENCE[:2]) or (code and not (is_open or is_a_block)):
+            return Splice(code, 0, is_a_copy=not code)
+    return None
 
 
 def _rejoined_at(old: list[str], new: list[str], same: int) -> int | None:

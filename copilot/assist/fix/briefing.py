@@ -80,17 +80,17 @@ class Briefing:
         return next((one for one in found if one.place and self._shows(one.place)), next(iter(found), None))
 
     @property
-    def is_placed(self) -> bool:
-        """Whether the error is reported at the very line. A test only knows where a fault showed."""
+    def line_in_error(self) -> int | None:
+        """From zero, if it is in the region. That is not always where the fault is."""
         place = self.problem.place if self.problem else None
-        return bool(place and self._shows(place) and place.line == self.target.line + 1)
+        return place.line - 1 if place and place.line and self._shows(place) else None
 
     def _shows(self, frame: Frame) -> bool:
         region = self.target.region
         return frame.path == region.source.path and bool(frame.line) and (frame.line or 0) - 1 in region.span
 
     @property
-    def _failing_line(self) -> str:
+    def failing_line(self) -> str:
         """The line that is in error, unless that is only a test's finding that something else is."""
         place = self.problem.place if self.problem else None
         is_a_test = self.problem and self.problem.test and place and self._is_test(place.path)
@@ -104,7 +104,7 @@ class Briefing:
         if not problem:
             return f"`{shorten(failure.command, 200)}` fails with exit code {failure.exit_code}."
         message = shorten(problem.message, self.chars // 3)
-        if problem.place and (line := self._failing_line):
+        if problem.place and (line := self.failing_line):
             where = "" if self._shows(problem.place) else f" in {problem.place.path.name}"
             remarks = [shorten(remark.strip(), 140) for remark in _UNDER_A_CARET.findall(problem.detail)[:2]]
             return "\n".join([f"The line `{shorten(line, 160)}`{where} fails:", message, *remarks])
@@ -113,11 +113,17 @@ class Briefing:
             return f"It fails:\n{message}"
         return f"It fails:\n{digest(failure.error, self.findings.situation.cwd, self.chars // 3)}"
 
+    @property
+    def lacking(self) -> str:
+        """A name of the failing line's that the error names, and that the region does not have."""
+        absent = set(_NAME.findall(self.failing_line)) - set(_NAME.findall(self.target.region.text))
+        # Of `a.b`, it is the last.
+        named = reversed(_NAME.findall(self.problem.message if self.problem else ""))
+        return next((name for name in named if name in absent), "")
+
     def _order(self) -> str:
         """Told to fix code that only lacks a declaration, a small model finds nothing wrong with it."""
-        lacking = set(_NAME.findall(self._failing_line)) - set(_NAME.findall(self.target.region.text))
-        named = [name for name in _NAME.findall(self.problem.message if self.problem else "") if name in lacking]
-        return f"Add `{named[0]}` to this code." if named else "Fix the code."
+        return f"Add `{self.lacking}` to this code." if self.lacking else "Fix the code."
 
     def _change(self) -> str:
         """The line of the user's change that has most to do with the error, with the one that it replaced."""
@@ -126,8 +132,8 @@ class Briefing:
         # Without its file around it, a line of settings would lose what marks it as a secret.
         hunks = [hunk for hunk in (*findings.evidence.culprit, *own) if language_of(hunk.path) in CODE_LANGUAGES]
         in_error = set(_NAME.findall(self.problem.message if self.problem else ""))
-        in_line = set(_NAME.findall(self._failing_line or region.source.lines[self.target.line]))
-        in_view = {self._failing_line, *map(str.strip, region.lines)}
+        in_line = set(_NAME.findall(self.failing_line or region.source.lines[self.target.line]))
+        in_view = {self.failing_line, *map(str.strip, region.lines)}
 
         def bearing(line: str) -> int:
             names = set(_NAME.findall(line))
@@ -148,7 +154,7 @@ class Briefing:
     def _declarations(self) -> str:
         """The declaration that the error's note points to, or that of a name on the failing line."""
         notes = list(self.problem.notes) if self.problem else []
-        in_line = set(_NAME.findall(self._failing_line))
+        in_line = set(_NAME.findall(self.failing_line))
         named = [Frame(one.source.path, one.span.start + 1) for one in self.findings.suspects if one.name in in_line]
         texts = [_text_at(frame) for frame in (*notes, *named) if frame.line and not self._shows(frame)]
         lines = [shorten(text, 140) for text in texts if text and not text.startswith("#include")][:1]

@@ -1,15 +1,17 @@
 """The embedded model's rewrites of a region, one after another, all from a single reading of it."""
 
 import re
-from collections.abc import Sequence
+import textwrap
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from copilot.assist.fix.breaking_off import FENCE, Splice, splice_in
+from copilot.assist.fix.breaking_off import FENCE, Splice, addition_in, splice_in
 from copilot.assist.fix.briefing import Briefing
+from copilot.assist.fix.editing import margin
 from copilot.assist.fix.region import HASH_COMMENTS, Region
 from copilot.assist.fix.repair import Unusable, checked_edit
 from copilot.assist.fix.shortcuts import loosens_a_refusal, shortcut
-from copilot.assist.fix.symbols import without_strings
+from copilot.assist.fix.symbols import whole_word, without_strings
 from copilot.context.errors import Kind
 from copilot.core.plan import EditFile
 from copilot.llm.conversation import Doubt
@@ -18,13 +20,16 @@ from copilot.llm.second_thoughts import SecondThoughts
 
 SYSTEM = "You fix bugs. Change as little as possible, and add no comments."
 _BLAMES_A_CHECK = re.compile(r"(?i)\b(?:check|condition|valid|reject|accept|allow)")
-_MOST_TOKENS = 200
-_LINES_ABOVE_A_SUSPECT = 4
+_MOST_TOKENS = 100
+_LINES_AROUND = 4
+_AFTER_ADDING, _AT_THE_ERROR = 0.5, 0.9
+_ADDS = "The new line that declares"
 # How likely it is that the change belongs above where the first reply begins.
 _IS_FURTHER_UP = 0.25
 # The larger and the less likely a draft, the likelier that a pass is luck.
 _MOST_NEW_LINES, _MOST_NEW_LINES_IN_DOUBT = 8, 3
 _REMARK = re.compile(r'(?:^|\s)(?:#(?![\[!a-z])|/\*|""")|^\s*\* ')
+_IS_A_COMMENT = re.compile(r"\s*(?://|/\*|\*(?:\s|/|$)|#(?:\s|$))")
 _OPENS_A_REMARK = re.compile(r'\s*(?:#$|/\*|"""|`)')
 
 
@@ -40,6 +45,8 @@ class _Start:
 
     line: int
     copies_until: int
+    # The reply is the definition of this name, which goes above that line.
+    adds: str = ""
 
 
 class Drafter:
@@ -50,16 +57,38 @@ class Drafter:
         place = f"{region.source.path.name}:{line + 1}"
         self._prompt = Prompt(SYSTEM, briefing.text(), f"Fixing {place}", max_tokens=_MOST_TOKENS)
         self._replies: SecondThoughts[_Start] = SecondThoughts(model, self._prompt, self._matters)
-        # To copy the lines above the fault would take longer than to read the whole prompt, so they are left out.
-        above = [at for at in range(region.span.start, line) if region.source.lines[at].strip()]
-        lead = above[-1:] if briefing.is_placed else above[-_LINES_ABOVE_A_SUSPECT:]
-        until = min(line + 2, region.span.stop) if briefing.is_placed else region.span.stop
-        begun = f"Here is the corrected code:\n\n{FENCE}{self._language}\n"
-        if lead and lead[0] > region.span.start:
-            self._replies.add(_Start(lead[0], until), f"{begun}{region.source.lines[lead[0]].rstrip()}\n", 1)
-            self._replies.add(_Start(region.span.start, lead[0] + 1), begun, _IS_FURTHER_UP)
-        else:
-            self._replies.add(_Start(region.span.start, until), begun, 1)
+        for start, opening, likelihood in self._openings(briefing):
+            self._replies.add(start, opening, likelihood)
+
+    def _openings(self, briefing: Briefing) -> Iterator[tuple[_Start, str, float]]:
+        """To copy the lines above the fault would take longer than to read the whole prompt, so they are left out."""
+        span, lines, line = self._region.span, self._region.source.lines, briefing.target.line
+        fence = f"\n\n{FENCE}{self._language}\n"
+        code = [at for at in span if lines[at].strip() and not _IS_A_COMMENT.match(lines[at])] or [span.start]
+        name, likelihood = briefing.lacking, 1.0
+        # Asked for the whole code, it copies that and forgets what it was to add.
+        if name and not lines[line].rstrip().endswith(("{", ":", "(")):
+            is_called = f"{name}(" in briefing.failing_line
+            start = "" if self._language != "python" else f"def {name}(" if is_called else f"{name} ="
+            yield _Start(line, line, adds=name), f"{_ADDS} `{name}` is:{fence}{start}", 1
+            likelihood = _AFTER_ADDING
+        begun, in_error = f"Here is the corrected code:{fence}", briefing.line_in_error
+        # A compiler's line is exact, and a suspect's is only near.
+        reaches = {line: _LINES_AROUND} | ({} if in_error is None else {in_error: 1})
+        # With nothing to go on from, a reply may begin by naming the file.
+        from_the_top = begun + "".join(re.findall(r"^\s*\w+", lines[code[0]]))
+        for at, reach in reaches.items():
+            lead = [above for above in code if above < at][-reach:]
+            chance = likelihood * (1 if at == line else _AT_THE_ERROR)
+            if lead and lead[0] > code[0]:
+                # A lone brace does not tell the model where it is.
+                first = max((one for one in code if one <= lead[0] and re.search(r"\w", lines[one])), default=lead[0])
+                given = "".join(f"{text.rstrip()}\n" for text in lines[first : lead[0] + 1])
+                yield _Start(first, at + reach + 1), begun + given, chance
+            else:
+                yield _Start(code[0], at + reach + 1), begun if at == code[0] else from_the_top, chance
+        if len([above for above in code if above < line]) > reaches[line]:
+            yield _Start(code[0], code[0] + 2 * _LINES_AROUND), from_the_top, likelihood * _IS_FURTHER_UP
 
     async def next(self) -> Draft | None:
         """None once the model has no other idea. After `Unusable` there may be more."""
@@ -70,13 +99,29 @@ class Drafter:
             raise Unusable("was cut off")
         if splice.is_a_copy:
             raise Unusable("changed nothing")
+        if name := reply.topic.adds:
+            if not whole_word(name).search("".join(splice.lines)):
+                raise Unusable(f"did not define `{name}`")
+            return Draft(self._addition(reply.topic.line, splice.lines), reply.is_in_doubt)
         region = Region(self._region.source, range(reply.topic.line, reply.topic.line + splice.replaced))
         most_lines = _MOST_NEW_LINES_IN_DOUBT if reply.is_in_doubt else _MOST_NEW_LINES
         return Draft(self._edit(region, splice.lines, most_lines), reply.is_in_doubt)
 
     def _splice(self, start: _Start, reply: str) -> Splice | None:
+        if start.adds:
+            return addition_in(reply)
         original = self._region.source.lines[start.line : self._region.span.stop + _MOST_NEW_LINES]
         return splice_in(reply, original, start.copies_until - start.line)
+
+    def _addition(self, line: int, code: list[str]) -> EditFile:
+        """Above the line and the comment that belongs to it, indented as it is."""
+        source = self._region.source
+        added = [margin(source.lines[line]) + each for each in textwrap.dedent("\n".join(code)).split("\n")]
+        at = line
+        while at and _IS_A_COMMENT.match(source.lines[at - 1]):
+            at -= 1
+        added += [""] if at < line or len(added) > 1 else []
+        return self._edit(Region(source, range(at, line + 1)), [*added, *source.lines[at : line + 1]], _MOST_NEW_LINES)
 
     def _edit(self, region: Region, lines: list[str], most_lines: int) -> EditFile:
         if _tokens(lines) == _tokens(region.lines):
@@ -98,6 +143,9 @@ class Drafter:
 
     def _matters(self, before: str, doubt: Doubt) -> bool:
         """Layout and comments cure nothing."""
+        if before.rpartition(FENCE)[2].count("\n") == 1 and before.endswith("\n") and _ADDS not in before:
+            # Another first token is another way to lay the reply out.
+            return False
         line = without_strings(before.rpartition("\n")[2])
         has_slashes = self._language not in HASH_COMMENTS and "//" in line + doubt.other
         if _REMARK.search(line) or has_slashes or before.count('"""') % 2:

@@ -90,7 +90,11 @@ def _bends(hunk: Hunk, edit: EditFile, blamed: set[str], git: Repository) -> str
             continue
         changed = [one for one in FileChange(edit.path, edit.before, edit.after).hunks if name in " ".join(one.removed)]
         instead = {new for one in changed for new in _names(one.added) - _names(one.removed)}
-        if not any(_is_slip(name, new) for new in instead) and all(_is_defined(git, new) for new in instead):
+        # In new code, or as a member, it may be a library's name that was misremembered.
+        is_the_users = hunk.removed and not re.search(rf"\.{name}\b", " ".join(hunk.added))
+        if any(_is_slip(name, new) for new in instead):
+            continue
+        if is_the_users or all(_is_defined(git, new) for new in instead):
             return name
     return None
 
