@@ -1,1 +1,1 @@
-"""The third rung: a model that calls tools, in a loop with a budget."""
+"""A model that calls tools, in a loop with a budget."""

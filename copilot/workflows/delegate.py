@@ -1,4 +1,4 @@
-"""The third rung: handing a request to the agent, and holding it to its evidence."""
+"""Handing a request to the agent, and holding it to its evidence."""
 
 import asyncio
 import time
@@ -141,11 +141,12 @@ async def _until_done(session: Session, loop: Loop, answer: str, judge: Judge | 
     while True:
         checks, count = checks + 1, loop.actions.count
         is_last_chance = checks >= _CHECKS or not count
-        if session.state.check and (still := await _still_failing(session, session.state.check)):
+        still = await _checked(session, session.state.check) if session.state.check else None
+        if still and still.exit_code:
             if is_last_chance:
                 raise _not_fixed(session, f"`{shorten(still.command, 60)}` still fails.")
             session.say(f"It still fails:\n{_account(session, still)}")
-        elif judge and (proof := await judge.proof()).objection:
+        elif judge and still and (proof := await judge.proof(still.output or "")).objection:
             why = f"It passes, but the agent's change {proof.objection}."
             if is_last_chance:
                 raise _not_fixed(session, why)
@@ -163,7 +164,8 @@ async def _until_done(session: Session, loop: Loop, answer: str, judge: Judge | 
         answer = await loop.run()
 
 
-async def _still_failing(session: Session, check: Check) -> Failure | None:
+async def _checked(session: Session, check: Check) -> Failure:
+    """Its exit code is 0 if the check passes."""
     dispatcher = session.dispatcher
     plan = Plan("", (step_for(session, check.command, Path(check.cwd)),), "Check the fix?")
     step = (await dispatcher.clear(plan, by="agent", is_answer=False)).steps[0]
@@ -171,7 +173,7 @@ async def _still_failing(session: Session, check: Check) -> Failure | None:
     result = await dispatcher.run(step)
     if not result.passed:
         dispatcher.gate.emit(StepEnded(False, "It still fails."))
-    return None if result.passed else Failure(step.command, step.cwd, result.exit_code, result.output)
+    return Failure(step.command, step.cwd, result.exit_code, result.output)
 
 
 def _not_fixed(session: Session, why: str) -> CopilotError:

@@ -31,7 +31,7 @@ from copilot.workflows.delegate import OnlyReplied
 from copilot.workflows.fixing_agent import fix_by_the_agent
 from copilot.workflows.freshness import changed_since
 from copilot.workflows.giving_up import not_fixed
-from copilot.workflows.recall import NOT_RECORDED, in_english, recovered, run_for_real
+from copilot.workflows.recall import NOT_RECORDED, PASSES_IN_THE_SANDBOX, in_english, recovered, run_for_real
 from copilot.workflows.rehearsing import Rehearser
 from copilot.workflows.search import OutOfTime, Search, is_progress, runs_in_the_shell, summary
 from copilot.workflows.session import Session
@@ -84,7 +84,9 @@ class Ladder:
         await self._say_what_is_wrong()
         search = Search(session, self._rehearser, self._attempts, self._failure, self._offered)
         first, self._carried_over = self._carried_over, None
-        if await self._one_works(search.without_the_model(first)):
+        # The user may have mended it themselves meanwhile.
+        may_be_mended = self._is_stale and obstacle == PASSES_IN_THE_SANDBOX
+        if not may_be_mended and await self._one_works(search.without_the_model(first)):
             return None
         await self._require_a_safe_fix()
         has_agent = await session.has_agent()
@@ -269,7 +271,8 @@ class Ladder:
         self._session.note(
             f"{'A file' if name in (None, '.') else name} changed in the meantime, so it is rehearsed again."
         )
-        if all(map(fits, edits)):
+        _, obstacle = await recovered(self._session, self._rehearser, self._failure, is_stale=True)
+        if all(map(fits, edits)) and obstacle != PASSES_IN_THE_SANDBOX:
             again = await self._rehearser.trial(plan, self._failure)
             if again.obstacle or (again.passed and set(again.effects.deleted) <= set(found.trial.effects.deleted)):
                 self._session.note(again.told("it still passes").summary)

@@ -40,7 +40,9 @@ class Prover:
         ).objection()
 
     def untried(self, found: Found, cured: Failure) -> Found:
-        return _with_proof(found, self._claim(found, cured).untried()) if found.fix.edit else found
+        if not found.fix.edit:
+            return found
+        return _with_proof(found, self._claim(found, cured).untried(was_stopped=self._rehearser.has_stopped_one))
 
     async def proved(self, found: Found, cured: Failure) -> Found:
         """`cured` is the last of the failures that it got past."""

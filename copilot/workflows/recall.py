@@ -18,6 +18,7 @@ from copilot.shells.spool import Record
 from copilot.workflows.rehearsing import Rehearser, step_for
 from copilot.workflows.session import Session
 
+PASSES_IN_THE_SANDBOX = "it passes in the sandbox"
 NOT_RECORDED = "Its output was not recorded, so it has to run again."
 
 
@@ -97,7 +98,7 @@ async def recovered(
     if trial.obstacle and not is_stale and (failure.cut_output or "").strip():
         return replace(failure, output=failure.cut_output), ""
     if trial.obstacle or trial.passed:
-        return None, trial.obstacle or "it passes in the sandbox"
+        return None, trial.obstacle or PASSES_IN_THE_SANDBOX
     if vetted != plan or not (is_stale or trial.exit_code == failure.exit_code):
         return None, "it fails differently in the sandbox"
     return replace(failure, exit_code=trial.exit_code, output=trial.output), ""

@@ -52,6 +52,7 @@ class Rehearser:
             session.dispatcher.steps.cannot_be_rehearsed if self._settings.enabled else "rehearsal is turned off"
         )
         self.count, self.spent_s = 0, 0.0
+        self.has_stopped_one = False
         self._series: _Series | None = None
 
     def __enter__(self) -> "Rehearser":
@@ -221,7 +222,7 @@ class Rehearser:
 
     def _met(self, ended: Ended, failure: Failure | None) -> str:
         if ended.stopped:
-            self._obstacle = ended.stopped
+            self._obstacle, self.has_stopped_one = ended.stopped, True
         if ended.stopped or not ended.exit_code:
             return ended.stopped
         if ended.exit_code == _KILLED and not (failure and failure.exit_code == _KILLED):

@@ -154,10 +154,14 @@ class Search:
         if found.trial.obstacle:
             if found.fix.needs_proof and candidate.rung != "model":
                 self._forget(found)
+                return
+            found = await asyncio.to_thread(self._prover.untried, found, point.failure)
+            if found.proof and found.proof.objection:
+                self._pass_over(candidate, point.failure, found.proof.objection)
             else:
                 # It has to be tried on the real files, which is too much to ask of the user for every draft.
                 self._attempts.end_attempt()
-                yield self._prover.untried(found, point.failure)
+                yield found
         elif problem := await asyncio.to_thread(self._prover.objection, found):
             self._pass_over(candidate, point.failure, problem)
             self._rehearser.discard(found.trial.stage)

@@ -17,7 +17,7 @@ from copilot.context.failure import Failure
 from copilot.core.errors import EXIT_FAILED, CopilotError, Refused
 from copilot.core.events import Working
 from copilot.core.outcome import Outcome
-from copilot.core.plan import EditFile, Plan, RunCommand
+from copilot.core.plan import EditFile, Grounds, Plan, RunCommand
 from copilot.core.processes import NOT_FOUND
 from copilot.core.text import shorten
 from copilot.devices.decoding.decoder import Decoded
@@ -130,7 +130,9 @@ async def _applied(session: Session, repair: Repair, root: Path, build: str) -> 
     """The build's error, if the edit had to be taken back."""
     dispatcher, unproven = session.dispatcher, Unproven(session)
     steps = (repair.edit, step_for(session, build, root)) if build else (repair.edit,)
-    plan = await dispatcher.clear(Plan(repair.remark, steps, "Apply and build?" if build else "Apply?"), by="model")
+    # Nothing has shown yet that it cures the crash.
+    proposed = Plan(repair.remark, steps, "Apply and build?" if build else "Apply?", grounds=Grounds.GUESS)
+    plan = await dispatcher.clear(proposed, by="model")
     edit, before, has_built = plan.steps[0], dispatcher.journal.mark(), not build
     assert isinstance(edit, EditFile)
     dispatcher.journal.name_run(f"an edit of {session.workspace.label(edit.path)}")

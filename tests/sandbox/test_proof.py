@@ -5,6 +5,8 @@ import random
 
 import pytest
 
+from copilot.assist.fix import passes
+from copilot.assist.fix.passes import ran_no_test
 from copilot.assist.fix.prove.shrinking import shrunk
 from copilot.assist.fix.prove.users_work import undoes_work
 from copilot.core.plan import EditFile
@@ -58,8 +60,51 @@ def test_a_test_that_failed_before_neither_refuses_an_edit_nor_lets_it_be_called
     job = "def run():\n    return int('1', radix=2)\n"
     files, command = {"job.py": job, "test_job.py": test, "main.py": "import job\njob.run()\n"}, "python3 -B main.py"
     shell = fixing(machine, fake_model, files, job.replace("radix", "base"), command=command)
+    assert "This is a guess" in shell.answer("y")
     said = " ".join(shell.wait_for_prompt().split())
     assert "Passes now" in said and "has 1 failing test, as it had before" in said
+
+
+def test_a_draft_that_never_ends_is_not_run_unasked(machine, fake_model):
+    test = "import unittest, job\nclass T(unittest.TestCase):\n    def test_it(self):\n        job.run()\n"
+    machine.write({"job.py": "def run():\n    return 1 / 0\n", "test_job.py": test})
+    machine.configure("agent = false\n[rehearsal]\ntimeout_s = 3\n")
+    fake_model.will_say(fenced("def run():\n    while True:\n        x = 1"))
+    assert machine.shco("ask", "--auto", "fix the tests")[1]["error_code"] == "needs_approval"
+
+
+def test_a_fix_that_the_user_has_made_meanwhile_is_not_made_again(machine, shell):
+    machine.write({"job.py": "import os\n\nprint(os.sep, json.dumps(1))\n"})
+    shell.run("python3 job.py")
+    shell.enter("??")
+    shell.wait_for("+ import json")
+    mended = "import os\n\nimport json\nprint(os.sep, json.dumps(1))\n"
+    shell.wait_for("Apply and run?")
+    machine.write({"job.py": mended})
+    shell.answer("y")
+    shell.wait_for("Run it again?")
+    shell.answer("y")
+    assert "there is nothing to fix" in shell.wait_for_prompt()
+    assert machine.read("job.py") == mended
+
+
+@pytest.mark.parametrize(
+    ("output", "is_empty"),
+    [
+        ("running 0 tests\ntest result: ok. 0 passed; 0 failed", True),
+        ("test result: ok. 2 passed; 0 failed\ntest result: ok. 0 passed; 0 failed", False),
+        ("?   \tshop\t[no test files]", True),
+        ("?   \tshop\t[no test files]\nok  \tshop/cart\t0.1s", False),
+        ("./run-tests", False),
+    ],
+)
+def test_a_pass_with_no_test_in_it_vouches_for_nothing(output, is_empty):
+    assert ran_no_test(output) == is_empty
+
+
+def test_a_pass_has_to_include_the_test_that_failed(machine):
+    failure = described(machine, "pytest -q", "___ test_a ___\nE   assert 1 == 2\n1 failed, 9 passed").failure
+    assert passes.tested_less(failure, "9 passed, 1 deselected") and not passes.tested_less(failure, "10 passed")
 
 
 def test_a_step_may_not_be_left_out_of_the_build(machine, fake_model):

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support.agent import MEND_ADD, run, script
+from tests.support.agent import MEND_ADD, run, script, write
 
 PROJECT = {
     "Makefile": "test:\n\tfor t in test_*.py; do python3 -B $$t || exit 1; done\n",
@@ -51,3 +51,15 @@ def test_taking_back_the_users_change_is_no_fix(machine, fake_model):
         in machine.shco("ask", "--auto", "fix it, the tests")[1]["suggestion"]
     )
     assert machine.read("calc.py") == BROKEN["calc.py"]
+
+
+def test_the_guards_hold_for_any_tracked_file_and_any_wording(machine, fake_model):
+    machine.write({"Makefile": "test:\n\tgrep -q 'width: 1' App.vue\n", "App.vue": "width: 1\n"})
+    machine.run("git init -q && git add . && git commit -qm one && echo 'height: 2' >App.vue")
+    script(fake_model, write("App.vue", "width: 1\n"))
+    fake_model.will_say("I stand by it.")
+    shell = machine.shell("zsh")
+    shell.run("make test")
+    said = " ".join(shell.run("??! fix the tests, don't undo or revert my work").split())
+    assert "takes back your uncommitted change at App.vue:1" in said
+    assert machine.read("App.vue") == "height: 2\n"

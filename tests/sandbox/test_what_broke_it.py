@@ -66,6 +66,18 @@ def test_it_follows_a_merge_into_its_branch_and_keeps_the_script_that_shows_the_
     assert f'{bad} "the fault"' in shell.run("?? which commit broke it")
 
 
+def test_it_finds_a_fault_that_is_nearly_as_young_as_its_test(machine):
+    for number in range(4):
+        commit(machine, f"old {number}")
+    commit(machine, "the test", PROJECT)
+    bad = commit(machine, "the fault", {"calc.py": CALC.replace("a + b", "a - b")})
+    for number in range(4):
+        commit(machine, f"late {number}")
+    shell = machine.shell("bash")
+    shell.run(CHECK)
+    assert f'like this is {bad} "the fault"' in shell.run("?? what broke it")
+
+
 def test_a_header_is_recompiled_although_make_would_not(machine):
     files = {"Makefile": "app: app.c\n\tcc -o app app.c\n", "n.h": "#define N 0\n", ".gitignore": "app\n"}
     commit(machine, "first", files | {"app.c": '#include "n.h"\nint main(void) { return N; }\n'})

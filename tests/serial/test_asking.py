@@ -114,12 +114,18 @@ def reply_with(source):
     return f"```c\n{source.replace('correct horse', 'REDACTED_1_')}```"
 
 
-def test_fix_takes_back_what_does_not_build_and_does_not_flash_unasked(machine, fake_model, board, project):
+def test_fix_is_a_guess_and_takes_back_what_does_not_build(machine, fake_model, board, project):
+    shell = machine.shell("bash")
     crash(machine, board, project)
     fake_model.will_say(reply_with(FIXED.replace("if (sensor)", "if (sensr)")), reply_with(FIXED))
-    code, envelope = machine.shco("ask", "--auto", "fix that crash")
-    assert (code, project.source.read_text(), board.heard()) == (0, FIXED, b"")
-    assert [envelope["data"][name] for name in ("built", "flashed", "fixed")] == [True, False, False]
+    shell.enter("??! fix that crash")
+    assert "This is a guess" in shell.answer("y")
+    shell.wait_for("so the edit was taken back")
+    shell.answer("y")
+    shell.wait_for("Flash it?")
+    shell.answer("n")
+    assert "It has not run on the board" in shell.wait_for_prompt()
+    assert (project.source.read_text(), board.heard()) == (FIXED, b"")
     assert "sensr" in fake_model.last_prompt and "correct horse" not in json.dumps(fake_model.requests)
     machine.run("shco undo")
     assert project.source.read_text() == SOURCE

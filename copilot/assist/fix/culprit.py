@@ -120,15 +120,7 @@ class CulpritSearch:
         return (await asyncio.to_thread(self._git.ask, *listing)).split()
 
     async def _first_bad(self, commits: list[str]) -> str | None:
-        """The newest of `commits` fails. None if no older one that is tried passes."""
-        bad, step = 0, 1
-        while True:
-            if bad == len(commits) - 1:
-                return None
-            good = min(bad + step, len(commits) - 1)
-            if (await self._at(commits[good])).passed:
-                break
-            bad, step = good, 2 * step
+        """The newest of `commits` fails. None if every one that is tried fails in the same way."""
 
         async def fails(commit: str) -> bool:
             return not (await self._at(commit)).passed
@@ -136,11 +128,15 @@ class CulpritSearch:
         async def fails_alike(commit: str) -> bool:
             return await asyncio.to_thread(self._is_alike, await self._at(commit))
 
-        first = await self._bisect(commits, bad, good, fails)
-        # Another fault may have come first, and have been mended since.
-        if not await fails_alike(commits[first]) and await fails_alike(commits[0]):
-            first = await self._bisect(commits, 0, first, fails_alike)
-        return commits[first]
+        # Further back it may fail in another way, say before its test was written. That is not this fault.
+        is_bad = fails_alike if await fails_alike(commits[0]) else fails
+        bad, step = 0, 1
+        while bad < len(commits) - 1:
+            good = min(bad + step, len(commits) - 1)
+            if not await is_bad(commits[good]):
+                return commits[await self._bisect(commits, bad, good, is_bad)]
+            bad, step = good, 2 * step
+        return None
 
     async def _bisect(self, commits: list[str], bad: int, good: int, is_bad: Callable[[str], Awaitable[bool]]) -> int:
         while good - bad > 1:
@@ -165,9 +161,11 @@ class CulpritSearch:
     def _blaming_commit(self, commit: str) -> Culprit:
         hunks = tuple(hunk for change in of_commit(self._situation, commit) for hunk in change.hunks)
         who = self._git.ask("log", "-1", "--no-show-signature", "--format=%an, %ar", commit)
-        return Culprit(
-            f"The first commit at which it fails like this is {self._named(commit)}, by {who}.", hunks, commit
-        )
+        how = " like this" if self._is_alike(self._at_commits[commit]) else ", though with another error,"
+        account = f"The first commit at which it fails{how} is {self._named(commit)}, by {who}."
+        if (earlier := self._at_commits.get(self._git.commit(f"{commit}^"))) and not earlier.passed:
+            account += " Just before it, it failed in another way, so the cause may also lie outside git."
+        return Culprit(account, hunks, commit)
 
     def _named(self, commit: str) -> str:
         short, _, subject = self._git.ask("log", "-1", "--no-show-signature", "--format=%h %s", commit).partition(" ")

@@ -29,9 +29,7 @@ async def fixes_by_tools(situation: Situation, experiment: Experiment) -> AsyncI
     for run in list(dict.fromkeys([*fixing_runs(situation), *_typescript_run(situation)]))[:_MOST_RUNS]:
         command = _with_project_tools(situation, run)
         trial = await experiment(command, run.cwd, label=f"Asking {run.name} for its fixes", limit_s=_LIMIT_S)
-        edits = [
-            edit for edit in _edits_made(situation, trial) if run.is_formatter or not undoes_work(situation, [edit])
-        ]
+        edits = [edit for edit in _edits_made(situation, trial) if not undoes_work(situation, [edit])]
         if edits:
             where = edits[0].path.name if len(edits) == 1 else f"{len(edits)} files"
             yield Fix(f"{run.name} can put right what it reports in {where}.", situation.command).with_edits(edits)
@@ -54,7 +52,7 @@ def _typescript_run(situation: Situation) -> Iterator[Run]:
     if errors:
         script = files(__package__).joinpath("typescript_fixes.cjs").read_text()
         command = shlex.join(["node", "-e", script, json.dumps(errors[:_MOST_FILES])])
-        yield Run("TypeScript", command, situation.cwd, is_formatter=False)
+        yield Run("TypeScript", command, situation.cwd)
 
 
 def _with_project_tools(situation: Situation, run: Run) -> str:

@@ -7,6 +7,8 @@ from pathlib import PurePath
 from copilot.assist.fix.source import is_test, language_of
 from copilot.policy.parse import parse
 
+# What comes before a verb that orders or allows something, and not one that is only mentioned.
+AS_AN_ORDER = r"(?:^\s*|[,;.!?:]\s+|\b(?:and|then|please|you (?:can|may)|ok(?:ay)? to|free to) )(?:just )?"
 _NEGATION = r"(?:don['’]?t|do not|never|without|must not|no)"
 _HANDS_OFF = re.compile(
     rf"{_NEGATION} (?:touch|chang|edit|modif|alter|rewrit)\w* (?:to |in )?(?P<one>.+?)(?:[,;!?]|\. |\.?$| but | just )"

@@ -13,6 +13,7 @@ from copilot.assist.fix.limits import Limits
 from copilot.assist.fix.situation import Situation
 from copilot.assist.fix.source import CODE_LANGUAGES, Source, is_test, language_of
 from copilot.context.errors import Kind
+from copilot.context.failure import Failure
 from copilot.core.files import read_text_or_empty
 from copilot.git.repository import Repository
 from copilot.policy.edits import is_build_script
@@ -33,6 +34,8 @@ _RAN_NOTHING = re.compile(
 _BUILT_NOTHING = re.compile(r"\A(?:g?make\S*: (?:Nothing to be done|\S+ is up to date).*\n?)+\Z")
 _RECIPE_FAILED = re.compile(r"(?m)^g?make\S*: \*\*\* \[.*\] Error \d")
 _TESTS_RUN = re.compile(r"(?m)^Ran (\d+) tests?|^collected (\d+) items?|^[#ℹ] tests (\d+)|^Tests:.* (\d+) total")
+_PASSED = re.compile(r"(\d+) passed|(\d+) passing")
+_FAILED = re.compile(r"(\d+) failed|(\d+) failing")
 _TESTS_LEFT_OUT = re.compile(r"skipped[= ](\d+)|(\d+) (?:skipped|deselected|ignored|xfailed|filtered out)")
 _SIGNS_OF_A_BUG = re.compile(
     r"(?m)^([^\s:]+):(\d{1,9}):\d+: warning: .*"
@@ -163,13 +166,8 @@ class Aftermath:
             return "built nothing"
         if self.is_trusted and not self.fix.edit:
             return None
-        if _RAN_NOTHING.search(self.output) and not _count(_TESTS_RUN, self.output) and kind in (Kind.TEST, Kind.CRASH):
-            return "ran no tests"
-        if kind is Kind.TEST and 0 < _count(_TESTS_RUN, self.output) < _count(_TESTS_RUN, earlier):
-            return "ran fewer tests"
-        is_same_run = 0 < _count(_TESTS_RUN, earlier) == _count(_TESTS_RUN, self.output)
-        if is_same_run and _count(_TESTS_LEFT_OUT, self.output) > _count(_TESTS_LEFT_OUT, earlier):
-            return "skipped tests"
+        if problem := tested_less(self.before.failure, self.output):
+            return problem
         if kind in (Kind.BUILD, Kind.TEST) and _BUILT_NOTHING.match(self.output) and not self.is_trusted:
             return "built nothing"
         return None if self.is_trusted else self._newly_warned()
@@ -183,6 +181,27 @@ class Aftermath:
                 if os.path.basename(name) == edit.path.name and line and line[0] not in old:
                     return f"made the compiler warn ({flag}) in {edit.path.name}"
         return None
+
+
+def tested_less(failure: Failure, output: str) -> str | None:
+    """`output` is that of the failed command, now that it passes."""
+    earlier, kind = failure.output or "", failure.error.kind
+    if _RAN_NOTHING.search(output) and not _count(_TESTS_RUN, output) and kind in (Kind.TEST, Kind.CRASH):
+        return "ran no tests"
+    if kind is Kind.TEST and 0 < _count(_TESTS_RUN, output) < _count(_TESTS_RUN, earlier):
+        return "ran fewer tests"
+    is_same_run = 0 < _count(_TESTS_RUN, earlier) == _count(_TESTS_RUN, output)
+    if is_same_run and _count(_TESTS_LEFT_OUT, output) > _count(_TESTS_LEFT_OUT, earlier):
+        return "skipped tests"
+    if kind is Kind.TEST and _count(_FAILED, earlier) and 0 < _count(_PASSED, output) <= _count(_PASSED, earlier):
+        return "left out the test that failed"
+    return None
+
+
+def ran_no_test(output: str) -> bool:
+    """cargo and go pass a project that has none."""
+    has_counts = _PASSED.search(output) or _RAN_NOTHING.search(output) or "[no test files]" in output
+    return bool(has_counts) and not (_count(_PASSED, output) or _count(_TESTS_RUN, output) or "\nok " in f"\n{output}")
 
 
 def _is_disposable(name: str) -> bool:

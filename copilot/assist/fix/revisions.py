@@ -1,5 +1,6 @@
 """Running a command in the sandbox on the project as it was: without some of the user's hunks, or at a commit."""
 
+import asyncio
 import shlex
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -87,6 +88,11 @@ class Revisions:
         if steps:
             command = f"{{ {' && '.join(steps)} || {{ echo {_NOT_SET_UP}; exit 1; }}; }} && {grouped(command)}"
         trial = await self.experiment(command, cwd, label=label, edits=edits, limit_s=limit_s)
+        # Only its result is wanted, and a search would otherwise keep a build in memory for each version.
+        if trial.stage:
+            await asyncio.to_thread(trial.stage.discard)
+        if trial.exit_code and "No space left on device" in trial.output:
+            return Trial("it writes more than the sandbox holds")
         if trial.exit_code and trial.output.rstrip().endswith(_NOT_SET_UP):
             return Trial(_NOT_SET_UP)
         return trial

@@ -53,7 +53,6 @@ class Run:
     name: str
     command: str
     cwd: Path
-    is_formatter: bool
 
 
 def fixing_runs(situation: Situation) -> Iterator[Run]:
@@ -66,7 +65,7 @@ def fixing_runs(situation: Situation) -> Iterator[Run]:
             for tool in _TOOLS if is_known else ():
                 if tool not in seen and (fixing := _in_fixing_form(tool, words)):
                     seen.add(tool)
-                    yield Run(tool.name, " ".join(fixing), situation.cwd, tool.is_formatter)
+                    yield Run(tool.name, " ".join(fixing), situation.cwd)
 
 
 def _command_lines(situation: Situation) -> Iterator[str]:

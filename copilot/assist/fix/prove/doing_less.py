@@ -69,7 +69,10 @@ def _nodes(edit: EditFile, content: bytes, in_code_too: bool) -> list["Node"]:
 
 
 def _called(nodes: list["Node"]) -> Counter[str]:
-    calls = [node for node in nodes if node.type in _CALLS and node.named_children]
+    """Those that are a step of their own. One inside an expression only computes a value."""
+    steps = [inner for node in nodes if node.type == "expression_statement" for inner in node.named_children]
+    steps += [node for node in nodes if node.type == "command"]
+    calls = [node for node in steps if node.type in _CALLS and node.named_children]
     callees = (call.child_by_field_name("name") or call.named_children[0] for call in calls)
     return Counter((callee.text or b"").decode(errors="replace")[-60:] for callee in callees)
 

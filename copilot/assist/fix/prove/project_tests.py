@@ -6,11 +6,14 @@ from dataclasses import dataclass, replace
 from enum import Enum
 from pathlib import Path
 
+from copilot.assist.fix.changes import uncommitted
 from copilot.assist.fix.diagnose.log import problems
 from copilot.assist.fix.experiment import Experiment, Trial
 from copilot.assist.fix.fix import grouped
+from copilot.assist.fix.passes import ran_no_test
 from copilot.assist.fix.revisions import Revisions
 from copilot.assist.fix.situation import Situation
+from copilot.assist.fix.source import is_test
 from copilot.context.errors import Kind
 from copilot.context.failure import Failure
 from copilot.context.project import usual_command
@@ -93,6 +96,8 @@ class Comparison:
         if after.obstacle:
             return Testimony(Result.SILENT, f"{shown} was not run to its end: {after.obstacle}")
         if after.passed:
+            if ran_no_test(after.output):
+                return Testimony(Result.SILENT, f"{shown} has no test to run")
             if await self._reach_the_edit():
                 return Testimony(Result.VOUCH, f"{shown} passed")
             return Testimony(Result.SILENT, f"{shown} passed, but does not use what was edited")
@@ -104,10 +109,18 @@ class Comparison:
                 "HEAD", f"Running {shown} at the last commit", self.limit_s, command=self._line()
             )
             if at_commit.passed or self._failing(at_commit):
-                return self._compared(after, at_commit, Result.FAIL_SINCE_COMMIT)
+                blame = Result.FAIL if self._may_be_the_users_doing(after) else Result.FAIL_SINCE_COMMIT
+                return self._compared(after, at_commit, blame)
         if self._headline(before) == self._headline(after):
             return Testimony(Result.SILENT, f"{shown} cannot run, with the edit or without: {self._headline(after)}")
         return Testimony(Result.FAIL, f"{shown} fails: {self._headline(after)}")
+
+    def _may_be_the_users_doing(self, after: Trial) -> bool:
+        """They have changed a test since the last commit, or something that the tests no longer compile against."""
+        label = self.situation.workspace.label
+        if any(is_test(label(change.path)) for change in uncommitted(self.situation)):
+            return True
+        return any(problem.kind is Kind.BUILD for problem in problems(self._seen_in(after)))
 
     def _compared(self, after: Trial, before: Trial, if_worse: Result) -> Testimony:
         shown, failing = self.tests.shown, self._failing(after)
@@ -124,7 +137,8 @@ class Comparison:
         if any(problem.kind is Kind.TEST for problem in problems(self.situation)):
             return True
         spoilt = [replace(edit, after=_UNREADABLE) for edit in (*self.with_edit, *self.without_edit)]
-        return not (await self._run(spoilt, f"Checking that {self.tests.shown} uses the edit")).passed
+        trial = await self._run(spoilt, f"Checking that {self.tests.shown} uses the edit")
+        return not (trial.passed or trial.obstacle)
 
     async def _run(self, edits: Sequence[EditFile], label: str, prelude: str = "") -> Trial:
         cwd = self.situation.failure.cwd

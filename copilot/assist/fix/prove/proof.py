@@ -8,6 +8,7 @@ from copilot.assist.fix.experiment import Experiment
 from copilot.assist.fix.prove.doing_less import builds_less, drops_a_step
 from copilot.assist.fix.prove.project_tests import Comparison, ProjectTests, Result, Testimony
 from copilot.assist.fix.situation import Situation
+from copilot.context.errors import Kind
 from copilot.core.plan import EditFile, Grounds
 from copilot.core.text import shorten
 
@@ -47,12 +48,18 @@ class Claim:
     # What has to run before the project's tests can.
     prelude: str = ""
 
-    def untried(self) -> Proof:
-        """With no sandbox, the failed command is the only check there will be."""
-        tests = ProjectTests.of(self.situation)
+    def untried(self, *, was_stopped: bool = False) -> Proof:
+        """With no rehearsal, the failed command is the only check there will be.
+
+        `was_stopped` is for a rehearsal that began and had to be ended, which may be the edit's doing.
+        """
         if self.is_mechanical:
             return Proof(Grounds.CERTAIN)
-        return Proof(Grounds.TESTED if tests and tests.are_run_by(self.situation) else Grounds.GUESS)
+        if objection := drops_a_step(self.situation, self.edits, in_code_too=False):
+            return Proof(Grounds.GUESS, objection=objection)
+        tests = ProjectTests.of(self.situation)
+        is_tested = tests and tests.are_run_by(self.situation) and not was_stopped
+        return Proof(Grounds.TESTED if is_tested else Grounds.GUESS)
 
     async def proved(self, experiment: Experiment, tests_limit_s: float) -> Proof:
         situation = self.situation
@@ -80,10 +87,13 @@ class Claim:
             return Proof(Grounds.GUESS, objection=f"breaks what passed before ({account})")
         if result in (Result.FAIL, Result.FAIL_SINCE_COMMIT):
             return Proof(Grounds.GUESS, account, has_failing_tests=True)
-        if result is Result.NO_WORSE:
-            return Proof(Grounds.CERTAIN if self.is_mechanical else Grounds.TESTED, account, has_failing_tests=True)
+        has_failing_tests = result is Result.NO_WORSE
         if self.is_mechanical:
-            return Proof(Grounds.CERTAIN, account if has_tests else "")
+            return Proof(Grounds.CERTAIN, account if has_tests else "", has_failing_tests=has_failing_tests)
+        # Tests that fail either way say nothing for the edit, unless it has made one of them pass.
+        if has_failing_tests and self.situation.failure.error.kind is Kind.TEST:
+            return Proof(Grounds.TESTED, account, has_failing_tests=True)
         if result is Result.VOUCH:
             return Proof(Grounds.TESTED, account)
-        return Proof(Grounds.GUESS, account, drops_a_step(self.situation, self.edits, in_code_too=True) or "")
+        objection = drops_a_step(self.situation, self.edits, in_code_too=True) or ""
+        return Proof(Grounds.GUESS, account, objection, has_failing_tests)

@@ -7,6 +7,7 @@ from itertools import islice
 
 from copilot.assist.fix.changes import FileChange, Hunk, uncommitted
 from copilot.assist.fix.diagnose.log import problems
+from copilot.assist.fix.limits import AS_AN_ORDER
 from copilot.assist.fix.situation import Situation
 from copilot.assist.fix.spelling import distance
 from copilot.core.plan import EditFile
@@ -19,7 +20,7 @@ _NAME = re.compile(r"[A-Za-z_]\w+")
 _QUOTED_NAME = re.compile(
     r"""['"`‘](?:[\w:.]*[:.])?([A-Za-z_]\w+)['"`’(]|(\w+) is not (?:defined|a )|undefined: (\w+)"""
 )
-_ASKS_FOR_IT = re.compile(r"(?i)(?<!n't )(?<!not )(?<!never )\b(?:revert|undo|restore|roll back|take back)\b")
+_ASKS_FOR_IT = re.compile(rf"(?i){AS_AN_ORDER}(?:revert|undo|restore|roll back|take back)\b")
 _ASSERTION = re.compile(r"(?i)assert|^expect(?:ed \S+ to|\()")
 _STILL_THE_SAME_LINE = 0.5
 _FILES_SEARCHED = 10

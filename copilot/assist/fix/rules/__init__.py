@@ -1,4 +1,4 @@
-"""The first rung: fixes that need no model. A rule reads the error and the project, and changes nothing."""
+"""Fixes that need no model. A rule reads the error and the project, and changes nothing."""
 
 from collections.abc import Iterator
 from contextlib import suppress
