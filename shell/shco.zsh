@@ -149,11 +149,26 @@ _shco_write_environment() {
         *PATH|*_HOME|*_ROOT|*_DIR|*_PREFIX|*FLAGS|*_PROXY|*_proxy|HOME|USER|SHELL|TERM|LANG|LC_*|TMPDIR|TMUX*|CC|CXX|GO*|\
         SHCO_*|VIRTUAL_ENV|NODE_*|NVM_*|npm_config_*|NPM_CONFIG_*|PIP_*|UV_*|PYENV_*|POETRY_*|CARGO_*|RUST*|CMAKE_*|SSL_*|\
         YARN_*|BUN_*|COREPACK_*|ASDF_*|MISE_*|GIT_SSH*|*_CA_BUNDLE|SSH_AUTH_SOCK|NO_COLOR)
-          builtin printf '%s=%s\0' $name "${(P)name}" ;;
+          _shco_print_variable $name "${(P)name}" ;;
       esac
     done >|$_shco_files.env
   } 2>/dev/null
   return 0
+}
+
+# Addresses lose their logins but stay, or a flow would go round the proxy or to a public index.
+_shco_print_variable() {
+  local kept= rest=$2 host
+  if [[ $rest == *@* && ( $1 == *_PROXY || $1 == *_proxy ) ]]; then
+    [[ $rest != *://*@* ]] || kept=${rest%%://*}://
+    rest=${rest##*@}
+  fi
+  while [[ $rest == *://*@* ]]; do
+    kept=$kept${rest%%://*}:// rest=${rest#*://}
+    host=${rest%%/*}
+    [[ $kept == *ssh:// && $host != *:*@* ]] || rest=${host##*@}${rest#"$host"}
+  done
+  builtin printf '%s=%s\0' $1 "$kept$rest"
 }
 
 _shco_show_notices() {

@@ -17,7 +17,7 @@ from copilot.telemetry.destination import Destination
 _ATTEMPTS = 3
 _PASSING_STATUSES = (429, 502, 503, 504)
 _MAX_ANSWER_BYTES = 65_536
-_CHECK_ENDPOINT = "Check `otlp_endpoint` or OTEL_EXPORTER_OTLP_ENDPOINT, and that the receiver takes OTLP over HTTP."
+_CHECK_ENDPOINT = "Check `otlp_endpoint`, and that the receiver takes OTLP over HTTP."
 _CHECK_KEY = "Check the key in OTEL_EXPORTER_OTLP_HEADERS."
 
 

@@ -1,4 +1,4 @@
-"""Where traces go, from the settings and the caller's OTEL_* variables. The daemon's own environment never counts."""
+"""Where traces go, from the settings, and how, from the caller's OTEL_* variables. The daemon's own never count."""
 
 import re
 from collections.abc import Mapping
@@ -35,17 +35,20 @@ def find_destination(settings: Settings, env: Mapping[str, str]) -> Destination 
         return (env.get(f"OTEL_EXPORTER_OTLP_TRACES_{name}") or env.get(f"OTEL_EXPORTER_OTLP_{name}") or "").strip()
 
     exporters = re.findall(r"\w+", env.get("OTEL_TRACES_EXPORTER", "").lower()) or ["otlp"]
-    url = option("ENDPOINT") or settings.otlp_endpoint
+    url = settings.otlp_endpoint
     if not url or "otlp" not in exporters or env.get("OTEL_SDK_DISABLED", "").strip().lower() == "true":
         return None
+    if option("ENDPOINT") and _origin(option("ENDPOINT")) != _origin(url):
+        # The variables are for another program's receiver, and so is any key among them.
+        env = {}
     if option("PROTOCOL").lower() == "grpc":
         raise ValueError("gRPC is not supported. Set OTEL_EXPORTER_OTLP_PROTOCOL=http/protobuf, usually with port 4318")
     parts = urlsplit(url)
     if parts.scheme not in ("http", "https") or not parts.hostname or "@" in parts.netloc:
         raise ValueError(
-            "the OTLP endpoint should look like https://HOST:PORT, with any key in OTEL_EXPORTER_OTLP_HEADERS"
+            "`otlp_endpoint` should look like https://HOST:PORT, with any key in OTEL_EXPORTER_OTLP_HEADERS"
         )
-    if not env.get("OTEL_EXPORTER_OTLP_TRACES_ENDPOINT"):
+    if url != env.get("OTEL_EXPORTER_OTLP_TRACES_ENDPOINT"):
         url = parts._replace(path=parts.path.rstrip("/").removesuffix(_TRACES_PATH) + _TRACES_PATH).geturl()
     headers = pairs(option("HEADERS"))
     # Checked here because the HTTP library's own error would quote the key.
@@ -61,6 +64,10 @@ def find_destination(settings: Settings, env: Mapping[str, str]) -> Destination 
         option("CLIENT_CERTIFICATE"),
         option("CLIENT_KEY"),
     )
+
+
+def _origin(url: str) -> list[str]:
+    return url.lower().split("/")[:3]
 
 
 def pairs(text: str) -> dict[str, str]:

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pytest
 
+from copilot.shells.history import parse_environment
 from copilot.shells.rc import init_line
 from copilot.shells.spool import parse_records
 
@@ -24,6 +25,25 @@ def test_they_report_command_folder_status_and_duration(machine, shell):
     assert (failed.command, failed.cwd, failed.exit_code) == ("(exit 7)", str(machine.project / "sub"), 7)
     assert echoed.command == "echo 'a  b' \"é\""
     assert waited.duration_s > 0.1
+
+
+def test_addresses_are_stored_without_their_logins(machine, shell_name):
+    addresses = {
+        "HTTPS_PROXY": ("http://me:hunter2@a/b@proxy.test:3128", "http://proxy.test:3128"),
+        "all_proxy": ("me:hunter2@proxy.test:1080", "proxy.test:1080"),
+        "GOPROXY": ("https://hunter2@a.test,https://me:hunter2@b.test/go", "https://a.test,https://b.test/go"),
+        "PIP_EXTRA_INDEX_URL": ("https://a.test/x https://me:[*hunter2@b.test", "https://a.test/x https://b.test"),
+        "npm_config_registry": ("https://a.test/@scope/",) * 2,
+        "CARGO_REGISTRIES_OURS_INDEX": ("ssh://git@a.test/index",) * 2,
+        "PKG_CONFIG_PATH": ("/opt/openssl@3/lib",) * 2,
+    }
+    machine.env |= {name: given for name, (given, _) in addresses.items()}
+    shell = machine.shell(shell_name)
+
+    assert "hunter2" in shell.run("echo $all_proxy")
+    (file,) = Path(machine.paths.shells).glob("*.env")
+    stored = parse_environment(file.read_bytes())
+    assert {name: stored[name] for name in addresses} == {name: kept for name, (_, kept) in addresses.items()}
 
 
 def test_status_and_last_argument_are_kept(machine, shell):

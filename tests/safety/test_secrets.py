@@ -22,10 +22,9 @@ WORDS = ("zebrafinch", "oystercatcher", "marmoset", "Axolotl", "pangolin", "capy
 
 
 @pytest.fixture
-def receiver(machine):
+def receiver():
     with Receiver() as server:
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
-        machine.env["OTEL_EXPORTER_OTLP_ENDPOINT"] = server.url
         yield server
         server.shutdown()
 
@@ -40,7 +39,8 @@ def stored(machine):
 
 def test_none_reaches_a_model_the_store_or_a_span(machine, fake_model, receiver, board):
     machine.env |= {"SHOP_TOKEN": IN_THE_ENVIRONMENT, "GOTIFY_PASS": WITH_A_TOOLCHAINS_NAME}
-    machine.configure('repair_attempts = 1\n[[hooks.Stop]]\nhooks = [{type = "command", command = "true"}]\n')
+    hook = '[[hooks.Stop]]\nhooks = [{type = "command", command = "true"}]\n'
+    machine.configure(f'repair_attempts = 1\notlp_endpoint = "{receiver.url}"\n{hook}')
     # The error is shortened in the middle of its secret.
     check = f'test -e done || {{ echo "error: {"x " * 100}$SHOP_TOKEN"; exit 1; }}\n'
     machine.write({".env": f"MAIL='{IN_DOTENV}'\n", "notes.md": f"use {IN_A_FILE} or {IN_DOTENV}\n", "check.sh": check})

@@ -43,8 +43,8 @@ class Receiver(HTTPServer):
     def spans(self):
         return [span for *_, sent in self.requests for span in sent.resource_spans[0].scope_spans[0].spans]
 
-    def take(self, tracer=None, **variables):
-        return export(tracer or traced(), "s1", Settings(otlp_endpoint=self.url), variables)
+    def take(self, tracer=None, endpoint=None, **variables):
+        return export(tracer or traced(), "s1", Settings(otlp_endpoint=endpoint or self.url), variables)
 
 
 @pytest.fixture
@@ -118,6 +118,7 @@ def test_another_tracer_is_no_parent():
 )
 def test_the_standard_variables(receiver, variable, ending, path):
     assert not receiver.take(
+        endpoint=receiver.url + ending,
         **{f"OTEL_EXPORTER_OTLP_{variable}": receiver.url + ending},
         OTEL_EXPORTER_OTLP_HEADERS="Authorization=Basic%20YTpi==, x-langfuse-ingestion-version=4",
         OTEL_EXPORTER_OTLP_COMPRESSION="gzip",
@@ -137,6 +138,18 @@ def test_nothing_is_sent_unless_the_caller_asks(receiver, monkeypatch):
     assert not receiver.requests
     receiver.take()
     assert "Authorization" not in receiver.requests[0][1]
+
+
+@pytest.mark.parametrize("variable", ["OTEL_EXPORTER_OTLP_ENDPOINT", "OTEL_EXPORTER_OTLP_TRACES_ENDPOINT"])
+def test_another_programs_endpoint_gets_nothing_and_its_key_is_not_used(receiver, variable):
+    assert export(traced(), "s1", Settings(), {variable: receiver.url}) is None
+    assert not receiver.requests
+
+    with Receiver() as other:
+        theirs = {variable: other.url, "OTEL_EXPORTER_OTLP_HEADERS": "Authorization=theirs"}
+        assert receiver.take(**theirs, OTEL_EXPORTER_OTLP_PROTOCOL="grpc") is None
+    ((path, headers, _),) = receiver.requests
+    assert path == "/v1/traces" and "Authorization" not in headers
 
 
 @pytest.mark.parametrize(
@@ -164,13 +177,13 @@ def test_a_receiver_that_never_answers():
 @pytest.mark.parametrize(
     ("name", "value", "problem"),
     [
-        ("ENDPOINT", "SECRET:4318", "should look like"),
-        ("HEADERS", "a=SECRET%0A.", "NAME=VALUE"),
-        ("PROTOCOL", "grpc", "gRPC"),
+        ("endpoint", "SECRET:4318", "should look like"),
+        ("OTEL_EXPORTER_OTLP_HEADERS", "a=SECRET%0A.", "NAME=VALUE"),
+        ("OTEL_EXPORTER_OTLP_PROTOCOL", "grpc", "gRPC"),
     ],
 )
 def test_a_wrong_variable_is_named_but_not_quoted(receiver, name, value, problem):
-    reported = receiver.take(**{f"OTEL_EXPORTER_OTLP_{name}": value})
+    reported = receiver.take(**{name: value})
     assert problem in reported and "SECRET" not in reported
 
 
@@ -189,7 +202,7 @@ print(export(tracer, "s1", Settings(otlp_endpoint="{receiver.url}"), {{}}))
 def test_the_callers_proxy_is_used(receiver, monkeypatch):
     for name in ("no_proxy", "NO_PROXY"):
         monkeypatch.delenv(name, raising=False)
-    assert not receiver.take(OTEL_EXPORTER_OTLP_ENDPOINT="http://collector.invalid", HTTP_PROXY=receiver.url)
+    assert not receiver.take(endpoint="http://collector.invalid", HTTP_PROXY=receiver.url)
     assert receiver.requests[0][0] == "http://collector.invalid/v1/traces"
 
 
@@ -205,7 +218,7 @@ def test_a_private_certificate(receiver, tmp_path):
 
 
 def test_a_whole_run_is_one_trace(machine, fake_model, receiver):
-    machine.env["OTEL_EXPORTER_OTLP_ENDPOINT"] = receiver.url
+    machine.configure(f'otlp_endpoint = "{receiver.url}"\n')
     script(fake_model, run("ls"))
     machine.shco("ask", "--auto", "create a file, then list it")
     spans = wait_until(receiver.spans)
