@@ -25,6 +25,7 @@ _ALIASES = {
     "run_in_pane": _Alias("Bash", {"command": "command", "timeout_s": "timeout"}),
     "open_pane": _Alias("Bash", {"command": "command"}),
     "send_to_pane": _Alias("Bash", {"text": "command"}),
+    "task_input": _Alias("Bash", {"text": "command"}),
     "git": _Alias("Bash", {"args": "command", "timeout_s": "timeout"}),
     "read_file": _Alias("Read", {"path": "file_path", "start_line": "offset", "end_line": "limit"}),
     "write_file": _Alias("Write", {"path": "file_path", "content": "content"}),

@@ -47,6 +47,7 @@ def test_what_a_hook_is_told(rig, machine, monkeypatch):
     ("tool", "ours", "name", "theirs"),
     [
         ("task_start", {"command": "make"}, "Bash", {"command": "make", "run_in_background": True}),
+        ("task_input", {"task_id": "t1", "text": "ls"}, "Bash", {"task_id": "t1", "command": "ls"}),
         ("git", {"args": ["commit", "-m", "a; b"]}, "Bash", {"command": "git commit -m 'a; b'"}),
         (
             "read_file",

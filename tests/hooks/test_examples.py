@@ -28,6 +28,7 @@ def installed(rig):
         ("run_shell", {"command": "git reset --hard HEAD~3"}),
         ("run_shell", {"command": "git clean -fdx"}),
         ("task_start", {"command": "psql -c 'DROP TABLE users'"}),
+        ("task_input", {"task_id": "t1", "text": "git reset --hard HEAD~3"}),
         ("git", {"args": ["push", "--force"]}),
     ],
 )
