@@ -1,6 +1,7 @@
 """Reading and writing whole files safely."""
 
 import os
+import stat
 from collections.abc import Callable
 from contextlib import suppress
 from contextvars import ContextVar
@@ -47,6 +48,28 @@ def _write(descriptor: int, content: bytes, mode: int) -> None:
     with open(descriptor, "wb") as handle:
         os.fchmod(descriptor, mode)
         handle.write(content)
+
+
+def write_in_place(path: Path, content: bytes, mode: int) -> None:
+    """So that the file's other hard links have it too. A write that fails, as on a full disk, is taken back."""
+    path.chmod(mode | stat.S_IRUSR | stat.S_IWUSR)
+    earlier = path.read_bytes()
+    try:
+        _overwrite(path, content)
+    except OSError as error:
+        with suppress(OSError):
+            _overwrite(path, earlier)
+        error.filename = str(path)
+        raise
+    finally:
+        path.chmod(mode)
+
+
+def _overwrite(path: Path, content: bytes) -> None:
+    """Not emptied first, so the room that the old content needs is never given up."""
+    with path.open("r+b") as handle:
+        handle.write(content)
+        handle.truncate()
 
 
 def write_private(path: Path, content: bytes) -> None:

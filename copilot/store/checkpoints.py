@@ -7,6 +7,7 @@ import stat
 import time
 from contextlib import suppress
 from dataclasses import dataclass, field
+from operator import attrgetter
 from pathlib import Path
 from typing import Any, Literal
 
@@ -30,13 +31,26 @@ class FileState:
     derived: bool = field(default=False, compare=False)
     # For what is not held: the same wherever it is moved to.
     identity: str = field(default="", compare=False)
+    # For a file that has other hard links: see `shared_inode`.
+    inode: int = field(default=0, compare=False)
 
 
 Snapshot = dict[str, FileState]
 
 
 def _same_details(one: FileState, other: FileState) -> bool:
-    return (one.modified_ns, one.derived, one.identity) == (other.modified_ns, other.derived, other.identity)
+    details = attrgetter("modified_ns", "derived", "identity", "inode")
+    return bool(details(one) == details(other))
+
+
+def shared_inode(found: os.stat_result) -> int:
+    """Zero unless the file has other hard links and is the user's to write. A cache guards its files as read-only."""
+    is_writable = found.st_mode & stat.S_IWUSR and found.st_uid == os.geteuid()
+    return found.st_ino if found.st_nlink > 1 and is_writable else 0
+
+
+def _file_state(digest: str, found: os.stat_result) -> FileState:
+    return FileState("file", digest, stat.S_IMODE(found.st_mode), found.st_mtime_ns, inode=shared_inode(found))
 
 
 def _identity(path: Path, found: os.stat_result) -> str:
@@ -79,7 +93,7 @@ class Checkpoints:
             seen_stamp, seen_hash = known.pop(name, ("", ""))
             with suppress(FileNotFoundError):
                 if seen_stamp == stamp:
-                    state = FileState("file", seen_hash, stat.S_IMODE(found.st_mode), found.st_mtime_ns)
+                    state = _file_state(seen_hash, found)
                 else:
                     state = self._save(Path(entry.path), found, must_hold=earlier is None)
                 # Shared, so that a large project is not in memory twice.
@@ -124,7 +138,16 @@ class Checkpoints:
                 return str(parent)
         return None
 
-    def save_content(self, content: bytes, mode: int, modified_ns: int) -> FileState:
+    def hard_links(self, name: str) -> set[str]:
+        """Every name that a checkpoint has for this file."""
+        found, names = (self.workspace.root / name).lstat(), {name}
+        for entry in self.workspace.walk() if self.workspace.can_checkpoint else ():
+            with suppress(OSError):
+                if os.path.samestat(entry.stat(follow_symlinks=False), found):
+                    names.add(self.workspace.label(Path(entry.path)))
+        return names
+
+    def save_content(self, content: bytes, mode: int, modified_ns: int, inode: int = 0) -> FileState:
         blob = self._blobs / hashlib.sha256(content).hexdigest()
         # A power cut can leave a copy empty, or of the right size and all zeros.
         if blob.exists() and blob.read_bytes() == content:
@@ -133,7 +156,7 @@ class Checkpoints:
         else:
             self.prepare()
             write_atomically(blob, content)
-        return FileState("file", blob.name, mode, modified_ns)
+        return FileState("file", blob.name, mode, modified_ns, inode=inode)
 
     def holds(self, state: FileState) -> bool:
         if state.kind != "file":
@@ -181,9 +204,9 @@ class Checkpoints:
         if stat.S_ISREG(found.st_mode) and found.st_size <= MAX_HELD_FILE_BYTES and os.access(path, os.R_OK):
             content = path.read_bytes()
             with suppress(*(() if must_hold else (OSError,))):
-                return self.save_content(content, mode, found.st_mtime_ns)
+                return _file_state(self.save_content(content, mode, found.st_mtime_ns).content, found)
             self._unsaved.add(digest := hashlib.sha256(content).hexdigest())
-            return FileState("file", digest, mode, found.st_mtime_ns)
+            return _file_state(digest, found)
         return FileState("unheld", f"{found.st_size}:{found.st_mtime_ns}", identity=_identity(path, found))
 
     def _read_index(self) -> dict[str, tuple[str, str]]:

@@ -1,7 +1,8 @@
 """Which of the changes that a checkpoint shows were a command's, and which may be a save in an editor.
 
 No system tells an ordinary user who wrote a file. So a change counts as the command's only on evidence: the command
-names the file, or was over too soon for anyone else to have saved it, or the file is of a kind that only tools write.
+names the file, or wrote it in a rehearsal, or the file is of a kind that only tools write. With no rehearsal to go by,
+it also counts if the command was over too soon for anyone else to be likely to have saved it.
 """
 
 import os
@@ -27,6 +28,8 @@ class Footprint:
     runs_git: bool = False
     began_ns: int = 0
     ended_ns: int = 0
+    # It ran to its end in a rehearsal, so `named` has all that it is known to write.
+    is_rehearsed: bool = False
 
     def was_running_at(self, moment_ns: int) -> bool:
         return self.began_ns - _TICK_NS <= moment_ns <= self.ended_ns
@@ -71,6 +74,8 @@ def _wrote(footprint: Footprint, path: Path, *, is_named: bool) -> bool:
         return False
     if is_product(path) or (is_named and footprint.began_or_ended_at(changed_ns)):
         return True
+    if footprint.is_rehearsed and not is_named:
+        return False
     return (footprint.is_brief or not footprint.may_linger) and footprint.was_running_at(changed_ns)
 
 

@@ -9,7 +9,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from copilot.core.files import write_atomically
+from copilot.core.files import write_atomically, write_in_place
 from copilot.store.checkpoints import Checkpoints, FileState
 
 # How a path was left, and how it should be. None is a path that does not exist.
@@ -81,6 +81,7 @@ def restore(checkpoints: Checkpoints, wanted: Mapping[str, FileState | None]) ->
     # Sources must look changed to a build tool, and keep their order among themselves.
     now_ns = time.time_ns()
     fresh = {modified_ns: now_ns + 1000 * rank for rank, modified_ns in enumerate(times)}
+    linked = _still_linked(states)
     for path, state in states.items():
         path.parent.mkdir(parents=True, exist_ok=True)
         if state.kind == "folder":
@@ -89,7 +90,7 @@ def restore(checkpoints: Checkpoints, wanted: Mapping[str, FileState | None]) ->
             path.symlink_to(state.content)
         else:
             content = checkpoints.read(state)
-            replace_file(path, content, state.mode)
+            replace_file(path, content, state.mode, in_place=path in linked)
             # An object or a program keeps its age, or it would pass for up to date.
             modified_ns = state.modified_ns if b"\0" in content else fresh[state.modified_ns]
             os.utime(path, ns=(now_ns, modified_ns))
@@ -99,8 +100,18 @@ def restore(checkpoints: Checkpoints, wanted: Mapping[str, FileState | None]) ->
             path.chmod(state.mode)
 
 
-def replace_file(path: Path, content: bytes, mode: int) -> None:
-    write_atomically(path, content, mode)
+def _still_linked(states: Mapping[Path, FileState]) -> set[Path]:
+    """Not a link that was made since, nor names that want different content: one would overwrite the other."""
+    names = defaultdict(list)
+    for path, state in states.items():
+        with suppress(OSError):
+            if state.inode and (found := path.lstat()).st_ino == state.inode and found.st_nlink > 1:
+                names[state.inode].append(path)
+    return {path for paths in names.values() if len({states[each] for each in paths}) == 1 for path in paths}
+
+
+def replace_file(path: Path, content: bytes, mode: int, *, in_place: bool = False) -> None:
+    (write_in_place if in_place else write_atomically)(path, content, mode)
     if path.suffix == ".py":
         # Python trusts its cache by size and whole seconds, which two quick attempts at a fix can share.
         with suppress(OSError):

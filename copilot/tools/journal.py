@@ -47,6 +47,7 @@ class Journal:
         self._owner, self._tell = owner, tell
         self._first_position: Position | None = None
         self._expected: list[str] = []
+        self._rehearsed: str | None = None
         # Within `as_one_step`: the step that its first write opened, once there has been one.
         self._shared: list[OpenStep] | None = None
 
@@ -65,6 +66,9 @@ class Journal:
                 mode = _mode_of_new_file(path.parent)
             elif not edit.creates and before and before.kind == "file" and path.read_bytes() == edit.before:
                 mode = before.mode
+            elif not edit.creates and before and before.inode and path.read_bytes() == edit.after:
+                # The same edit has been made under another of the file's names.
+                return
             else:
                 raise CopilotError(
                     f"{edit.path.name} changed in the meantime, so it was left alone.",
@@ -72,12 +76,15 @@ class Journal:
                     code="file_changed",
                 )
             owner = path.stat() if before else None
-            after, mark = self.checkpoints.save_content(edit.after, mode, time.time_ns()), self.mark()
+            # An installed package's links lead to a store that other projects share.
+            inode = before.inode if before and not self.checkpoints.workspace.under_derived(path.parent) else 0
+            after, mark = self.checkpoints.save_content(edit.after, mode, time.time_ns(), inode), self.mark()
             try:
                 # Recorded first: if the daemon dies here, `shco undo` still knows.
-                self.run.note(name, before, after)
+                for each in self.checkpoints.hard_links(name) if inode else [name]:
+                    self.run.note(each, before, after)
                 save_run(self.checkpoints, self.run.model_copy(update={"last_edit": (name, before)}))
-                replace_file(path, edit.after, mode)
+                replace_file(path, edit.after, mode, in_place=bool(inode))
             except OSError:
                 self.run.changes = mark
                 with suppress(OSError):
@@ -94,8 +101,9 @@ class Journal:
             name = self.checkpoints.workspace.label(missing)
             self.run.note(name, None, self.checkpoints.save(name))
 
-    def expect(self, names: Iterable[str]) -> None:
-        """Paths that the commands to come wrote when they were rehearsed."""
+    def expect(self, names: Iterable[str], all_of: str | None = None) -> None:
+        """Paths that the commands to come wrote when they were rehearsed. `all_of` is one that wrote no others."""
+        self._rehearsed = all_of
         self._expected = [name.rstrip("/") for name in names]
 
     @asynccontextmanager
@@ -131,6 +139,7 @@ class Journal:
         workspace = self.checkpoints.workspace
         footprint = footprint_of(command, Scope(workspace, cwd.resolve(), self._repository.env))
         footprint.named += self._expected
+        footprint.is_rehearsed, self._rehearsed = command == self._rehearsed, None
         step = within or self._open_step()
         for name in {*footprint.named, *self.also_held} - step.before.keys():
             is_unseen = not workspace.can_checkpoint or workspace.under_derived((workspace.root / name).parent)

@@ -72,5 +72,6 @@ def _with_later_edit(
     content = merged(checkpoints.read(left), checkpoints.read(now), checkpoints.read(target))
     if content is not None:
         with suppress(OSError):
-            return checkpoints.save_content(content, target.mode if now.mode == left.mode else now.mode, time.time_ns())
+            mode = target.mode if now.mode == left.mode else now.mode
+            return checkpoints.save_content(content, mode, time.time_ns(), target.inode)
     return None

@@ -227,7 +227,7 @@ class Ladder:
             if not await self._still_holds(found, plan):
                 return True
             self._offered.update(part.identity for part in found.parts)
-            journal.expect(found.trial.effects.names)
+            journal.expect(found.trial.effects.names, all_of=_rehearsed_in_full(found))
             before, is_on_trial = journal.mark(), bool(fix.edit) or not found.is_trusted
             repository = await asyncio.to_thread(GitSnapshot.before, self._session.situation(self._failure), fix)
             try:
@@ -341,3 +341,9 @@ class Ladder:
         if kept:
             error.hint = f"{error.hint}\n`shco undo` takes back what those commands changed."
         return error
+
+
+def _rehearsed_in_full(found: Found) -> str | None:
+    """A command that failed, or found no network, may write more when it runs for real."""
+    step, trial = found.plan.steps[-1], found.trial
+    return step.command if isinstance(step, RunCommand) and trial.passed and not trial.tried_the_network else None

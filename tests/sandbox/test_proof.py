@@ -45,6 +45,21 @@ def test_an_edit_that_nothing_else_checks_is_a_guess(machine, fake_model, tests)
     assert "Passes now: `make`." in said and "Fixed" not in said
 
 
+def test_undo_of_a_quick_fix_leaves_a_save_that_its_rehearsal_did_not_make(machine, fake_model):
+    # The last line stands for an editor, which saves during the real run alone.
+    makefile = "app: app.c\n\tcc -o app app.c\n\tdate >log\n\ttest ! -e ../editing || echo saved >notes\n"
+    shell = fixing(machine, fake_model, {"Makefile": makefile, "app.c": BROKEN}, RIGHT)
+    shell.wait_for("[y/N")
+    machine.write({"../editing": ""})
+    shell.answer("y")
+    shell.wait_for_prompt()
+
+    undone = machine.shco("undo")[1]["data"]
+
+    assert (undone["removed"], undone["unsure"]) == (["app", "log"], ["notes"])
+    assert (machine.read("app.c"), machine.read("notes")) == (BROKEN, "saved\n")
+
+
 def test_an_edit_that_breaks_a_test_is_never_offered(machine, fake_model):
     machine.write({"Makefile": MAKEFILE, "app.c": RIGHT})
     machine.run("git init -q && git add . && git commit -qm one")

@@ -22,6 +22,73 @@ def test_an_edit_keeps_the_mode_and_can_be_undone(project):
     assert project.tree() == before
 
 
+def test_hard_links_stay_through_an_edit_its_undo_and_its_redo(project):
+    project.sh("ln a.txt twin; ln a.txt ../outside")
+
+    project.edit("a.txt", "longer\n")
+    assert project.sh("cat a.txt twin ../outside").split() == ["longer"] * 3
+    assert project.undo().status == "success"
+    assert project.sh("cat a.txt twin ../outside").split() == ["a"] * 3
+    project.undo(redo=True)
+    assert project.sh("cat a.txt twin ../outside").split() == ["longer"] * 3
+
+
+@pytest.mark.parametrize("edits_first", [True, False])
+def test_an_edit_and_a_command_on_a_linked_file_are_undone_together(project, edits_first):
+    project.sh("ln a.txt twin")
+    before, journal = project.tree(), project.journal()
+    steps = [lambda: project.edit("a.txt", "edit\n", journal), lambda: project.run("sh add.sh", journal=journal)]
+    project.sh("echo 'echo run >> twin' > add.sh")
+    for step in steps if edits_first else reversed(steps):
+        step()
+    project.sh("rm add.sh")
+
+    assert (project.undo().status, project.tree()) == ("success", before)
+    assert (project.root / "a.txt").samefile(project.root / "twin")
+
+
+def test_one_edit_under_both_names_is_made_once(project):
+    project.sh("ln a.txt twin")
+    journal = project.journal()
+
+    for name in ("a.txt", "twin"):
+        journal.edit(EditFile(project.root / name, b"a\n", b"new\n"))
+
+    assert project.read("twin") == "new"
+
+
+def test_undo_does_not_write_through_a_link_that_the_run_made(project):
+    project.sh("ln b.txt twin")
+    before = project.tree()
+    project.run("ln -f a.txt b.txt")
+
+    project.undo("b.txt")
+
+    assert project.tree() == before
+
+
+@pytest.mark.parametrize(("name", "mode"), [("node_modules/x.js", "644"), ("data", "444")])
+def test_a_shared_store_is_not_written_through(project, name, mode):
+    project.sh(f"mkdir node_modules; echo stored > ../store; chmod {mode} ../store; ln ../store {name}")
+
+    project.edit(name, "patched")
+
+    assert (project.read(name), project.read("../store")) == ("patched", "stored")
+
+
+def test_a_linked_file_is_whole_after_a_write_that_fails(project):
+    project.sh("ln a.txt twin")
+    script = """
+import pathlib, resource
+from copilot.core.files import write_in_place
+resource.setrlimit(resource.RLIMIT_FSIZE, (100, 100))
+write_in_place(pathlib.Path("a.txt"), b"x" * 1000, 0o644)
+"""
+    done = subprocess.run([sys.executable, "-Bc", script], cwd=project.root, capture_output=True, check=False)
+
+    assert b"too large" in done.stderr and project.read("twin") == "a"
+
+
 @pytest.mark.parametrize(("name", "real"), [("link", "a.txt"), ("short/c.txt", "src/deep/c.txt")])
 def test_an_edit_through_a_link_changes_the_real_file(project, name, real):
     project.sh("ln -s src/deep short")

@@ -230,3 +230,14 @@ def test_what_a_command_wrote_in_its_rehearsal_is_its_own(project):
     outcome = project.undo()
 
     assert (outcome.data["restored"], outcome.data["unsure"]) == (["a.txt"], ["b.txt"])
+
+
+@pytest.mark.parametrize(("rehearsed", "unsure"), [("sh run.sh", ["b.txt"]), ("sh other.sh", []), (None, [])])
+def test_a_quick_script_that_was_rehearsed_accounts_only_for_what_it_wrote_then(project, rehearsed, unsure):
+    journal = project.journal()
+    journal.expect(["a.txt"], all_of=rehearsed)
+    step = journal.begin_command("sh run.sh", project.root)
+    project.sh("echo run > a.txt; echo mine > b.txt")
+    journal.end_step(step)
+
+    assert (project.undo().data["unsure"], project.read("a.txt")) == (unsure, "a")
