@@ -38,7 +38,7 @@ class Findings:
 
     @property
     def is_about_code(self) -> bool:
-        return any(problem.place or problem.kind is not Kind.OTHER for problem in problems(self.situation))
+        return any((one.place and one.place.line) or one.kind is not Kind.OTHER for one in problems(self.situation))
 
     @property
     def error_line(self) -> str:
@@ -56,7 +56,7 @@ class Findings:
     @property
     def suspect_line(self) -> str:
         """The likeliest place, unless the error has just named it."""
-        if not self.suspects:
+        if not (self.is_about_code and self.suspects):
             return ""
         best, named = self.suspects[0], [problem.place for problem in problems(self.situation)[:1]]
         if any(place and (place.path, place.line) == (best.source.path, best.line + 1) for place in named):

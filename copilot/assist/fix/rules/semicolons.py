@@ -1,0 +1,43 @@
+"""A statement whose semicolon is missing, where the compiler and the syntax tree agree on that."""
+
+from collections.abc import Iterator
+
+from copilot.assist.fix.diagnostics import matching
+from copilot.assist.fix.editing import edited
+from copilot.assist.fix.fix import Fix
+from copilot.assist.fix.situation import Situation
+from copilot.tools.workbench.grammars import LANGUAGES, parse
+
+_TRAILING = ("comment", "line_comment", "block_comment")
+
+
+def semicolon_missing(situation: Situation) -> Iterator[Fix]:
+    """The compiler reports it at the next token, which is often on a later line."""
+    for found, _ in matching(situation, r"expected .*';'|';' expected")[:1]:
+        source, language = found.source, LANGUAGES.get(found.source.path.suffix)
+        if not language:
+            continue
+        content = source.text.encode(errors="surrogateescape")
+        next_token = sum(len(line.encode(errors="surrogateescape")) + 1 for line in source.lines[: found.line])
+        end = _end_of_the_code_before(content, language, next_token + len(found.text) - len(found.text.lstrip()))
+        mended = content[:end] + b";" + content[end:]
+        if _faults(mended, language) < _faults(content, language):
+            text = mended.decode(errors="surrogateescape")
+            yield from edited(situation, "A semicolon is missing.", {source: text})
+
+
+def _end_of_the_code_before(content: bytes, language: str, offset: int) -> int:
+    nodes, end = [parse(content, language)], 0
+    for node in nodes:
+        if node.start_byte < offset and node.type not in _TRAILING:
+            nodes += node.children
+            is_a_token = not node.children and node.start_byte < node.end_byte <= offset
+            end = max(end, node.end_byte) if is_a_token else end
+    return end
+
+
+def _faults(content: bytes, language: str) -> int:
+    nodes = [parse(content, language)]
+    for node in nodes:
+        nodes += [child for child in node.children if child.has_error]
+    return sum(node.is_error or node.is_missing for node in nodes)
