@@ -32,7 +32,16 @@ FUNCTIONS: dict[str, Callable[..., Any]] = {
     "without": lambda fields, key: {name: value for name, value in fields.items() if name != key},
 }
 # These look at the machine, so whoever evaluates supplies them.
-LOOKUPS = ("exists", "installed", "in_git", "listening", "project")
+LOOKUPS = (
+    "exists",
+    "installed",
+    "in_git",
+    "git_unfinished",
+    "pull_obstacle",
+    "credential_like",
+    "listening",
+    "project",
+)
 _OPERATORS: dict[type, Callable[[Any, Any], Any]] = {
     ast.Eq: operator.eq,
     ast.NotEq: operator.ne,

@@ -1,17 +1,21 @@
-"""What an expression can find out about the project and the machine. None of it starts a program."""
+"""What an expression can find out about the project and the machine. None of it changes anything."""
 
 import os
 import shutil
 import socket
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any, cast, get_args
 
 from copilot.context.serving import dev_command
 from copilot.context.toolchains import Command, Stage, Toolchain, nearest_toolchains
 from copilot.context.toolchains.node import Node
+from copilot.git.repository import Repository
+from copilot.git.wording import unfinished
+from copilot.policy.secrets.committing import is_credential_like
 from copilot.skills.expressions import LOOKUPS, as_text
 from copilot.skills.mirrors import through_mirror
+from copilot.skills.pulling import obstacle_to_pulling
 from copilot.tools.tool import ToolContext
 
 
@@ -31,6 +35,27 @@ class Lookups:
 
     def in_git(self) -> bool:
         return os.path.exists(self.context.workspace.root / ".git")
+
+    def git_unfinished(self) -> bool:
+        return bool(unfinished(self._git))
+
+    def pull_obstacle(self, remote: Any, branch: Any, purpose: Any) -> dict[str, str] | None:
+        obstacle = obstacle_to_pulling(self._git, as_text(remote), as_text(branch), as_text(purpose))
+        return asdict(obstacle) if obstacle else None
+
+    def credential_like(self, names: list[str], excepted: list[str] | None = None) -> list[str]:
+        """Judged by their place in the project, whatever the folders above it are called."""
+        cwd, root = self.context.cwd.resolve(), self.context.workspace.root
+
+        def place(name: str) -> Path:
+            return Path(os.path.relpath(cwd / name, root))
+
+        allowed = set(map(place, excepted or ()))
+        return [name for name in names if is_credential_like(place(name)) and place(name) not in allowed]
+
+    @property
+    def _git(self) -> Repository:
+        return Repository(self.context.cwd, self.context.env)
 
     def listening(self, port: int) -> bool:
         import psutil

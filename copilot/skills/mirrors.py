@@ -36,9 +36,10 @@ def through_mirror(chain: Toolchain, command: str, settings: SkillSettings) -> s
     if chain.lockfile and command.startswith(("uv sync", "poetry install")):
         first = _LOCKED_VERSIONS[manager].format(mirror=shlex.quote(settings.pypi_mirror))
         return f"{first} && {command.replace('--locked', '--frozen')}"
-    # `poetry add` has no option or variable for an index.
-    variables = ("PIP_INDEX_URL", "UV_DEFAULT_INDEX")
-    return None if manager == "poetry" else _exporting(variables, settings.pypi_mirror, command)
+    if re.search(r"\buv pip\b", command) and not re.search(r"\buv (?!pip\b|venv\b)", command):
+        return _exporting(("PIP_INDEX_URL", "UV_DEFAULT_INDEX"), settings.pypi_mirror, command)
+    # Whatever else uv resolves, it writes the index into uv.lock. poetry has no option or variable for one.
+    return _exporting(("PIP_INDEX_URL",), settings.pypi_mirror, command) if manager == "pip" else None
 
 
 def _exporting(variables: tuple[str, ...], mirror: str | None, command: str) -> str | None:

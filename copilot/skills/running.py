@@ -1,5 +1,6 @@
 """One run of a machine: each state's checks, action and variables, until `transitions` gives an ending."""
 
+import asyncio
 import re
 import time
 from collections.abc import Callable
@@ -114,7 +115,8 @@ class Run:
             found = re.search(pattern, output_in(self.names.get("result") or {}), re.M)
             self.names[variable] = found and found[1 if found.re.groups else 0]
         for variable, value in state.assigns.items():
-            self.names[variable] = filled(value, self.names)
+            # A lookup may wait for git.
+            self.names[variable] = await asyncio.to_thread(filled, value, self.names)
         await self._check(state, state.verify, "verify_failed")
 
     def _items(self, state: State) -> list[Any]:

@@ -7,7 +7,7 @@ input:
   required: [message]
   properties:
     message: {type: string, pattern: '\S', maxLength: 10000, examples: [Fix the login]}
-    files: {type: array, items: {type: string, minLength: 1}, description: commit these alone}
+    files: {type: array, items: {type: string, pattern: '\S'}, description: commit these alone}
     all: {type: boolean, default: false, description: "stage every change first, new files too"}
     name: {type: string, pattern: '^[^-\n][^\n]*$', description: used if git has no identity, examples: [Your Name]}
     email: {type: string, pattern: '^[^-\s]\S*@\S+$', examples: [you@example.com]}
@@ -32,16 +32,37 @@ errors:
     match: you have unmerged files
     message: There are unresolved conflicts.
     suggestion: Resolve them, and stage those files.
+  untracked_credentials:
+    message: 'Not committed: ${{ join(credentials[:5]) }}${{ ", …" if credentials[5] else "" }} may hold credentials.'
+    suggestion: List each in .gitignore, or `git add` by name any that belongs in the commit.
+  too_many_files:
+    message: There are too many untracked files to check for credentials.
+    suggestion: List what is generated in .gitignore, or stage the files with `git add`.
   commit_failed:
     suggestion: The cause is in the output; a hook may have refused the commit.
 states:
   conflicts:
-    # Staging everything would mark them as resolved, markers and all.
-    when: input.all
+    # Staging would mark them as resolved, markers and all.
+    when: input.all or input.files
     quiet: true
     tool: git
-    with: {args: [ls-files, --unmerged, ":/"]}
+    with:
+      args: ${{ ["ls-files", "--unmerged", "--"] + (input.files or [":/"]) }}
     verify: {that: not result.output, error: merge_conflict}
+    next: untracked
+  untracked:
+    when: input.all or input.files
+    quiet: true
+    tool: git
+    with:
+      args: ${{ ["ls-files", "-z", "--others", "--exclude-standard", "--"] + (input.files or [":/"]) }}
+    set:
+      credentials: ${{ credential_like(split(result.output, "\0"), input.files) }}
+    verify:
+      - {that: not credentials, error: untracked_credentials}
+      # The tool cuts the middle out of a list of several megabytes.
+      - that: not matches(result.output, r"^\[\.\.\.\]$")
+        error: too_many_files
     next: stage
   stage:
     when: input.all or input.files

@@ -40,6 +40,9 @@ errors:
     match: Need to specify how to reconcile|Not possible to fast-forward
     message: This branch and the remote have diverged.
     suggestion: Run `shco pull --rebase`, or `shco pull --merge`.
+  history_differs:
+    message: Not pulled. ${{ obstacle.message }}
+    suggestion: ${{ obstacle.suggestion }}
   no_upstream:
     match: no tracking information|not currently on a branch|did not specify\s+a branch|no such ref was fetched
     message: There is no remote branch to pull from.
@@ -74,11 +77,21 @@ states:
     capture: {old_commit: '^[0-9a-f]+$'}
     set:
       flags: {ff-only: --ff-only, rebase: --rebase, merge: --no-rebase}
+    next: fetch
+  fetch:
+    title: Fetch
+    run: git fetch ${{ input.remote }} ${{ input.branch }}
+    retry: {attempts: 2, on: network_error}
+    set:
+      obstacle: ${{ pull_obstacle(input.remote, input.branch, input.strategy) }}
+    verify: {that: not obstacle, error: history_differs}
     next: pull
   pull:
     title: Pull
-    run: git pull --no-edit ${{ flags[input.strategy] }} ${{ input.remote }} ${{ input.branch }}
+    run: git pull --no-edit --no-autostash ${{ flags[input.strategy] }} ${{ input.remote }} ${{ input.branch }}
     retry: {attempts: 2, on: network_error}
+    # Under some settings git stops half-way, and still exits with 0.
+    verify: {that: not git_unfinished(), error: unfinished}
     next: after
   after:
     quiet: true

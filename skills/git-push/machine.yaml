@@ -45,6 +45,12 @@ errors:
     match: \[rejected\].*\((fetch first|non-fast-forward)\)
     message: The remote has commits that this branch lacks.
     suggestion: Run `shco pull --rebase`, and push again.
+  other_branch:
+    message: The remote rejected a branch other than ${{ branch }}.
+    suggestion: Pass --remote, to push this branch alone.
+  history_differs:
+    message: Not pushed. ${{ obstacle.message }}
+    suggestion: ${{ obstacle.suggestion }}
   dirty_tree:
     match: cannot pull with rebase
     message: The remote has new commits, and uncommitted changes are in the way of a rebase.
@@ -116,11 +122,27 @@ states:
           flags: [--set-upstream]
           target: ${{ [remote, "HEAD"] }}
         next: again
-      rejected: rebase
+      rejected: rejection
       ssh_failed: address
+  rejection:
+    requires:
+      # Under push.default=matching, the branch that was rejected may be another.
+      that: matches(error.output, r"\[rejected\] +(\S+) +->") in [["HEAD"], [branch]]
+      error: other_branch
+    set:
+      remote_branch: ${{ matches(error.output, r"\[rejected\] +\S+ +-> (\S+)")[0] }}
+    next: compare
+  compare:
+    title: Compare with the remote
+    run: git ${{ options }} fetch ${{ remote }} ${{ remote_branch }}
+    retry: {attempts: 3, on: network_error}
+    set:
+      obstacle: ${{ pull_obstacle(remote, remote_branch, "push") }}
+    verify: {that: not obstacle, error: history_differs}
+    next: rebase
   rebase:
     title: Rebase on the remote
-    run: git ${{ options }} pull --rebase --no-autostash ${{ remote }} ${{ branch }}
+    run: git ${{ options }} pull --rebase --no-autostash ${{ remote }} ${{ remote_branch }}
     set: {rebased: true}
     fallback:
       merge_conflict: {title: Take the rebase back, run: git rebase --abort, next: fail}

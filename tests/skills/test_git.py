@@ -103,6 +103,111 @@ def test_a_push_that_conflicts_changes_nothing(desk, repo):
     assert desk.use("git-push")["error_code"] == "no_remote"
 
 
+def position(repo):
+    return repo.sh("git rev-parse HEAD; git status -s; git stash list"), on_the_remote(repo)
+
+
+def assert_neither_pushes_nor_pulls(desk, repo, advice):
+    before = position(repo)
+    results = [desk.use("git-push"), *(desk.shco("pull", way)[1] for way in ("--rebase", "--merge"))]
+    for result in results:
+        assert result["error_code"] == "history_differs" and advice in result["suggestion"], result
+    assert position(repo) == before
+    return results[0]
+
+
+@pytest.mark.parametrize(
+    "rewrite",
+    [
+        "git commit -q --amend -m better",
+        "echo more >>mine; git commit -qa --amend --no-edit",
+        "git switch -qc base HEAD~; touch base; git add base; git commit -qm base; git rebase -q base main",
+    ],
+)
+def test_a_rewritten_branch_is_kept_and_the_named_push_publishes_it(desk, repo, rewrite):
+    mine = repo.sh(f"echo mine >mine; {COMMIT}; git push -q; {rewrite}; git rev-parse HEAD")
+    stopped = assert_neither_pushes_nor_pulls(desk, repo, "git push --force-with-lease")
+    repo.sh(stopped["suggestion"].split("`")[1])
+    assert on_the_remote(repo) == mine
+
+
+def test_forcing_is_not_advised_over_a_colleagues_commit(desk, repo):
+    repo.sh(f"touch mine; {COMMIT}; git push -q; git commit -q --amend -m better")
+    repo.push_from_elsewhere(f"touch theirs; {COMMIT}")
+    assert_neither_pushes_nor_pulls(desk, repo, f"git cherry-pick {on_the_remote(repo)[:7]}")
+
+
+@pytest.mark.parametrize(
+    ("rewrite", "advice"),
+    [("git checkout -q --orphan new", "git reset --keep"), ("git reset -q --hard HEAD~", "git rebase")],
+)
+def test_a_rewritten_remote_is_not_mixed_in(desk, repo, rewrite, advice):
+    repo.sh(f"touch pushed; {COMMIT}; git push -q; touch mine; {COMMIT}")
+    repo.sh(f"git clone -q ../remote.git ../other; cd ../other; {rewrite}; git commit -qm anew --allow-empty")
+    repo.sh("git -C ../other push -qf origin HEAD:main")
+    assert_neither_pushes_nor_pulls(desk, repo, advice)
+
+
+def test_a_colleagues_force_push_is_followed_only_by_a_rebase(desk, repo):
+    repo.push_from_elsewhere(f"touch theirs; {COMMIT} --author 'C <c@example.invalid>'")
+    repo.sh(f"git pull -q; touch mine; {COMMIT}; cd ../other; git commit -q --amend -m better; git push -qf")
+    assert desk.shco("pull", "--merge")[1]["error_code"] == "history_differs"
+    assert desk.shco("pull", "--rebase")[1]["status"] == "success"
+    assert repo.sh("git rev-parse HEAD~") == on_the_remote(repo) and (desk.project / "mine").exists()
+
+
+def test_a_push_does_not_rebase_away_what_a_merge_changed(desk, repo):
+    repo.push_from_elsewhere(f"touch theirs; {COMMIT}")
+    repo.sh(f"git switch -qc side; touch side; {COMMIT}; git switch -q main")
+    repo.sh(f"git merge -q --no-ff --no-commit side; touch only-in-the-merge; {COMMIT}")
+    assert "shco pull --merge" in desk.use("git-push")["suggestion"]
+    assert desk.shco("pull", "--merge")[1]["status"] == desk.use("git-push")["status"] == "success"
+    assert "only-in-the-merge" in repo.sh("git -C ../remote.git ls-tree --name-only main")
+
+
+def test_a_push_rebases_on_the_branch_that_rejected_it(desk, repo):
+    repo.push_from_elsewhere(f"touch theirs; {COMMIT}")
+    repo.sh(f"git config push.default upstream; git switch -qc topic origin/main; touch mine; {COMMIT}")
+    assert desk.use("git-push")["data"]["rebased"] and on_the_remote(repo) == repo.sh("git rev-parse HEAD")
+
+
+def test_a_pull_that_stops_half_way_is_no_success(desk, repo):
+    repo.push_from_elsewhere(f"touch theirs; {COMMIT}")
+    repo.sh(f"touch mine; {COMMIT}; git config branch.main.mergeOptions --no-commit")
+    assert desk.shco("pull", "--merge")[1]["error_code"] == "unfinished"
+
+
+def test_an_edit_saved_during_a_pull_is_not_stashed(desk, repo):
+    repo.push_from_elsewhere(f"echo theirs >a.txt; {COMMIT}")
+    desk.program("saving-upload-pack", f'echo mine >{desk.project}/a.txt; exec git upload-pack "$@"')
+    repo.sh("git config remote.origin.uploadpack saving-upload-pack")
+    repo.sh("git config merge.autoStash true; git config rebase.autoStash true")
+    assert desk.shco("pull")[1]["status"] != "success"
+    assert desk.read("a.txt") == "mine\n" and not repo.sh("git stash list")
+
+
+@pytest.mark.parametrize("name", ["id_rsa", "deploy é/credentials.json"])
+def test_an_untracked_credential_is_committed_only_when_asked_for(desk, repo, name):
+    desk.write({name: "private", "src/new.py": "", ".env": "IGNORED=1"})
+    before = position(repo)
+    for result in (
+        desk.use("git-push", "--message", "Add"),
+        desk.use("git-commit", "Add", "--all", cwd=desk.project / "src"),
+        desk.use("git-commit", "Add", "--files", "."),
+    ):
+        assert result["error_code"] == "untracked_credentials" and name in str(result), result
+    assert position(repo) == before
+    assert desk.use("git-commit", "Add", "--files", "src")["status"] == "success"
+    assert desk.use("git-commit", "Add", "--files", f"./{name}")["status"] == "success"
+    repo.sh("touch id_ed25519; git add id_ed25519")
+    assert desk.use("git-commit", "Add", "--all")["status"] == "success" and not repo.sh("git status -s")
+
+
+def test_a_named_file_is_not_committed_with_its_conflict(desk, repo):
+    repo.sh(f"echo mine >a.txt; git stash -q; echo other >a.txt; {COMMIT}; git stash pop || true")
+    assert desk.use("git-commit", "Add", "--files", "a.txt")["error_code"] == "merge_conflict"
+
+
 class GitOverHttps(BaseHTTPRequestHandler):
     def do_GET(self):
         body = self.rfile.read(int(self.headers.get("Content-Length", 0)))

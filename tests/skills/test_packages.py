@@ -183,6 +183,18 @@ def test_an_unreachable_registry_is_tried_again_and_then_the_mirror(desk, regist
         assert [step.get("error_code") for step in steps] == [*["network_timeout"] * 3, None] and mirror.served
 
 
+@pytest.mark.skipif(not shutil.which("uv"), reason="no uv")
+@pytest.mark.parametrize("words", [("add", "tiny"), ("install",)])
+def test_the_mirror_is_never_written_into_uv_lock(desk, registry, words):
+    files, _ = project_for("uv", registry.url)
+    desk.write({"pyproject.toml": files["pyproject.toml"].replace("[]", '["tiny"]')})
+    registry.go_down()
+    with Registry() as mirror:
+        desk.configure(f'[skills]\npypi_mirror = "{mirror.url}/pypi/"\n')
+        assert desk.use(*words, "--manager", "uv")["error_code"] == "network_timeout"
+    assert not mirror.served and not (desk.project / "uv.lock").exists()
+
+
 def test_a_full_disk_is_relieved_only_with_leave(desk, registry):
     cached = Path(desk.env["npm_config_cache"], "_cacache/large")
     desk.write({cached: "x", "package.json": "{}"})

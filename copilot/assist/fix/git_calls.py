@@ -1,6 +1,5 @@
 """The git commands of a line, and the branches that a push or a pull is between."""
 
-import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -8,12 +7,8 @@ from pathlib import Path
 from copilot.assist.fix.situation import Invocation, Situation
 from copilot.git.repository import Repository
 from copilot.policy.parse import Word
-from copilot.policy.scope import is_secret_path
 
 _TAKES_VALUE = ("-C", "-c", "-m", "-b", "-B", "-X", "-s", "-n", "-o", "--message", "--onto", "--push-option", "--depth")
-_SECRET_NAME = re.compile(
-    r"(?i)\.(?:env|jks|keystore|tfvars|tfstate)$|(?:secret|token|passw)[^.]*(?:\.(?:json|ya?ml|txt))?$"
-)
 _NOT_ONE_BRANCH = frozenset("--all --branches --mirror --tags --delete -d --dry-run -n".split())
 
 
@@ -27,11 +22,6 @@ def git_calls(situation: Situation, *subcommands: str) -> Iterator[tuple[Invocat
 
 def at_the_top(git: Repository) -> Repository:
     return replace(git, cwd=Path(git.ask("rev-parse", "--show-toplevel") or git.cwd))
-
-
-def is_credential_like(file: Path) -> bool:
-    """By its name. No fix proposes to commit one."""
-    return is_secret_path(str(file)) or bool(_SECRET_NAME.search(file.name))
 
 
 def main_remote(git: Repository) -> str | None:

@@ -12,7 +12,6 @@ from pathlib import Path
 
 from copilot.assist.fix.fix import Fix
 from copilot.assist.fix.git_calls import Route, git_calls, pull_route, push_route
-from copilot.assist.fix.git_wording import described, has_markers, listed, unfinished
 from copilot.assist.fix.situation import Situation
 from copilot.core.errors import CopilotError
 from copilot.git.graph import (
@@ -25,6 +24,7 @@ from copilot.git.graph import (
     unmerged_paths,
 )
 from copilot.git.repository import Repository
+from copilot.git.wording import described, has_markers, listed, unfinished
 
 _MOST_FILES = 2000
 _LARGEST_BYTES = 2_000_000

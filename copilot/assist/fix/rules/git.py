@@ -5,8 +5,7 @@ import shlex
 from collections.abc import Iterator
 
 from copilot.assist.fix.fix import Fix
-from copilot.assist.fix.git_calls import at_the_top, git_calls, is_credential_like, main_remote
-from copilot.assist.fix.git_wording import listed
+from copilot.assist.fix.git_calls import at_the_top, git_calls, main_remote
 from copilot.assist.fix.grounds import certain
 from copilot.assist.fix.references import references
 from copilot.assist.fix.situation import Situation
@@ -14,6 +13,8 @@ from copilot.assist.fix.spelling import closest, is_sure_slip, meant
 from copilot.context.errors import Kind
 from copilot.git.graph import changed_paths
 from copilot.git.repository import Repository
+from copilot.git.wording import listed
+from copilot.policy.secrets.committing import is_credential_like
 
 _EVERYDAY = frozenset(
     "add branch checkout cherry-pick clone commit diff fetch init log merge pull push rebase remote reset restore show"

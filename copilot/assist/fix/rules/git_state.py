@@ -6,8 +6,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from copilot.assist.fix.fix import Fix
-from copilot.assist.fix.git_calls import at_the_top, git_calls, is_credential_like, main_remote
-from copilot.assist.fix.git_wording import has_markers, listed
+from copilot.assist.fix.git_calls import at_the_top, git_calls, main_remote
 from copilot.assist.fix.grounds import certain
 from copilot.assist.fix.references import references
 from copilot.assist.fix.situation import Situation
@@ -16,7 +15,9 @@ from copilot.assist.fix.spelling import meant
 from copilot.core.files import read_text_or_empty
 from copilot.git.graph import unmerged_paths
 from copilot.git.repository import Repository
+from copilot.git.wording import has_markers, listed
 from copilot.policy.redact import Redactor
+from copilot.policy.secrets.committing import is_credential_like
 
 _CONFLICT = re.compile(r"(?ms)^<{7} [^\n]*\n(.*?)(?:^\|{7}.*?)?^={7}\n(.*?)^>{7} [^\n]*\n")
 _WISH = r"(?i)\b(?:keep|take|use|prefer|accept|want) (?:the )?(both|ours|mine|my|our|theirs?|incoming)\b"
