@@ -103,7 +103,7 @@ class Attempts:
             return [targets[0], targets[0], None, targets[-1]]
         # A compiler knows where the fault is. The embedded model's second try there is among its drafts already.
         if error.kind is Kind.BUILD and not self._session.model.embedded:
-            return [targets[0], *targets[:2], targets[0]]
+            return [targets[0], targets[0], *targets[:2]]
         return [*targets]
 
     def _targets(self, findings: Findings) -> list[Target]:
