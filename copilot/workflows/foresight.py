@@ -146,7 +146,8 @@ class Foresight(Resident):
     def _learn(self, shell_id: str, watched: _Watched) -> None:
         paths, situation = self.residents.paths, self._situation(shell_id, watched.failure)
         workspace, env, cwd = situation.workspace, situation.env, situation.cwd
-        with suppress(CopilotError), _executing_nothing():
+        # No rule runs here. Policy and the redactor may have to ask git, and a refusal would lose the lesson.
+        with suppress(CopilotError, OSError):
             if not load_settings(paths, env, cwd).settings.rehearsal.remember:
                 return
             fix = fix_by_hand(watched.failure, watched.since, watched.sources, Scope(workspace, cwd, env))
