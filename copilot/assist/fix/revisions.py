@@ -50,23 +50,16 @@ class Revisions:
                 edits.append(EditFile(change.path, change.after or b"", content, creates=change.after is None))
         has_header = any(change.path.match(pattern) for change in touched for pattern in _HEADERS)
         steps = [*_removing(gone), *(self._recompiling() if has_header else ())]
-        return await self._run(steps, self.situation.command, self.situation.failure.cwd, label, limit_s, edits)
+        return await self._run(steps, self.situation.command, label, limit_s, edits)
 
-    async def at(
-        self, commit: str, label: str, limit_s: float | None = None, *, command: str = "", cwd: Path | None = None
-    ) -> Trial:
+    async def at(self, commit: str, label: str, limit_s: float | None = None, *, command: str = "") -> Trial:
         """With none of the uncommitted work. Ignored files, such as installed dependencies, stay as they are now."""
-        checkout = f"{self._git_words} -c core.hooksPath=/dev/null checkout --quiet --force --detach {commit}"
+        git = shlex.join(["git", "-C", str(self.situation.workspace.root)])
+        checkout = f"{git} -c core.hooksPath=/dev/null checkout --quiet --force --detach {commit}"
         new_files = [change.path for change in self.changes if change.before is None]
         has_header = any(Path(name).match(pattern) for name in self.git.changed_since(commit) for pattern in _HEADERS)
         steps = [*_removing(new_files), checkout, *(self._recompiling() if has_header else ())]
-        return await self._run(
-            steps, command or self.situation.command, cwd or self.situation.failure.cwd, label, limit_s
-        )
-
-    @property
-    def _git_words(self) -> str:
-        return shlex.join(["git", "-C", str(self.situation.workspace.root)])
+        return await self._run(steps, command or self.situation.command, label, limit_s)
 
     def _recompiling(self) -> list[str]:
         """Many a Makefile does not know which objects depend on a header, and would use the ones that are there."""
@@ -80,14 +73,13 @@ class Revisions:
         self,
         steps: list[str],
         command: str,
-        cwd: Path,
         label: str,
         limit_s: float | None,
         edits: Sequence[EditFile] = (),
     ) -> Trial:
         if steps:
             command = f"{{ {' && '.join(steps)} || {{ echo {_NOT_SET_UP}; exit 1; }}; }} && {grouped(command)}"
-        trial = await self.experiment(command, cwd, label=label, edits=edits, limit_s=limit_s)
+        trial = await self.experiment(command, self.situation.failure.cwd, label=label, edits=edits, limit_s=limit_s)
         # Only its result is wanted, and a search would otherwise keep a build in memory for each version.
         if trial.stage:
             await asyncio.to_thread(trial.stage.discard)
